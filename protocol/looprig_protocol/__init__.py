@@ -1,0 +1,1 @@
+"""The contracts between the board, the daemon and the host tools."""

@@ -1,0 +1,42 @@
+"""Reading and writing users' files, with nothing lost and nothing replaced unasked."""
+
+import os
+from pathlib import Path
+
+from looprig_protocol.errors import InputError
+
+MAX_CONTROLLER_BYTES = 128 * 2**20
+
+
+def read_controller_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONTROLLER_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the controller {path}: {error.strerror}.") from None
+    if len(content) > MAX_CONTROLLER_BYTES:
+        raise InputError(f"{path} is over 128 MB, the most that a controller may be.")
+    return content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A crash leaves the old content or the new, never a part."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_output(path: Path, *, force: bool) -> None:
+    """Refuse before the work starts, so that none of it is wasted."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it first.")

@@ -1,0 +1,18 @@
+"""The [board] table."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from looprig_protocol.rig.table import Table
+
+
+class Board(Table, frozen=True, kw_only=True):
+    """The microcontroller and its port."""
+
+    model: Literal["native", "uno", "nano", "mega", "leonardo", "pico", "esp32", "teensy40"]
+    """`native` is the simulated board alone."""
+    port: Annotated[str, Meta(min_length=1)]
+    """The serial device, best by its /dev/serial/by-id name. Relative to the rig file."""
+    baud: Annotated[int, Meta(gt=0)] = 1_000_000
+    """The serial rate."""

@@ -1,0 +1,1 @@
+"""The serial protocol between the daemon and the board."""
