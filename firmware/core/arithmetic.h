@@ -1,0 +1,26 @@
+// Integer helpers that stay defined when a counter wraps.
+#pragma once
+
+#include <stdint.h>
+
+namespace looprig {
+
+template <class T>
+constexpr T clamp(T value, T low, T high) {
+  return value < low ? low : (value > high ? high : value);
+}
+
+constexpr int32_t wrapping_difference(uint32_t to, uint32_t from) {
+  return static_cast<int32_t>(to - from);
+}
+
+constexpr uint32_t distance(uint32_t a, uint32_t b) {
+  return wrapping_difference(a, b) < 0 ? b - a : a - b;
+}
+
+// Counts up and stays at the top, so that an expired time stays expired.
+inline void count_up(uint32_t& counter) {
+  if (counter != 0xFFFFFFFFUL) ++counter;
+}
+
+}  // namespace looprig

@@ -1,0 +1,24 @@
+// How many channels this build holds, and a list of fixed capacity for their values.
+#pragma once
+
+#include <stdint.h>
+
+#ifndef LOOPRIG_MAX_SENSORS
+#define LOOPRIG_MAX_SENSORS 8
+#endif
+#ifndef LOOPRIG_MAX_ACTUATORS
+#define LOOPRIG_MAX_ACTUATORS 8
+#endif
+
+namespace looprig {
+
+constexpr uint8_t kMaxSensors = LOOPRIG_MAX_SENSORS;
+constexpr uint8_t kMaxActuators = LOOPRIG_MAX_ACTUATORS;
+
+template <class T, uint8_t kCapacity>
+struct List {
+  uint8_t size;
+  T items[kCapacity];
+};
+
+}  // namespace looprig

@@ -1,0 +1,77 @@
+// The part of msgpack that the protocol uses: integers of up to 32 bits, booleans and arrays.
+#pragma once
+
+#include "list.h"
+
+namespace looprig {
+
+// Anything cut short, out of range or of another type makes ok() false for good.
+class Reader {
+ public:
+  Reader(const uint8_t* data, uint8_t size) : next_(data), end_(data + size) {}
+
+  bool ok() const { return ok_; }
+  bool finished() const { return ok_ && next_ == end_; }
+  uint8_t array_size();
+  void field(bool& value);
+  void field(uint8_t& value) { value = static_cast<uint8_t>(unsigned_up_to(0xFF)); }
+  void field(uint16_t& value) { value = static_cast<uint16_t>(unsigned_up_to(0xFFFF)); }
+  void field(uint32_t& value) { value = unsigned_up_to(0xFFFFFFFFUL); }
+  void field(int32_t& value);
+
+  template <class Enumeration>
+  void field(Enumeration& value) {
+    value = static_cast<Enumeration>(unsigned_up_to(last_value(Enumeration())));
+  }
+
+  template <class T, uint8_t kCapacity>
+  void field(List<T, kCapacity>& list) {
+    list.size = array_size();
+    if (list.size > kCapacity) list.size = fail();
+    for (uint8_t i = 0; i < list.size; ++i) field(list.items[i]);
+  }
+
+ private:
+  uint8_t fail();
+  uint8_t byte();
+  uint32_t big_endian(uint8_t bytes, uint32_t fill);
+  uint32_t integer(bool& negative);
+  uint32_t unsigned_up_to(uint32_t highest);
+
+  const uint8_t* next_;
+  const uint8_t* end_;
+  bool ok_ = true;
+};
+
+// Writes the shortest encoding. The caller's buffer must hold the longest message.
+class Writer {
+ public:
+  explicit Writer(uint8_t* buffer) : next_(buffer) {}
+
+  uint8_t* end() const { return next_; }
+  void array(uint8_t size);
+  void field(bool value) { *next_++ = value ? 0xC3 : 0xC2; }
+  void field(uint8_t value);
+  void field(uint16_t value);
+  void field(uint32_t value);
+  void field(int32_t value);
+
+  template <class Enumeration>
+  void field(Enumeration value) {
+    field(static_cast<uint8_t>(value));
+  }
+
+  template <class T, uint8_t kCapacity>
+  void field(const List<T, kCapacity>& list) {
+    array(list.size);
+    for (uint8_t i = 0; i < list.size; ++i) field(list.items[i]);
+  }
+
+ private:
+  void put16(uint8_t type, uint16_t value);
+  void put32(uint8_t type, uint32_t value);
+
+  uint8_t* next_;
+};
+
+}  // namespace looprig

@@ -1,0 +1,64 @@
+#include "pid.h"
+
+#include "arithmetic.h"
+
+namespace looprig {
+namespace {
+
+// These bounds keep every sum below within 64 bits for any 32-bit gains.
+constexpr int32_t kLargestError = int32_t{1} << 21;
+constexpr int32_t kLargestMove = int32_t{1} << 17;
+constexpr int32_t kLargestLag = int32_t{1} << 29;
+
+constexpr int64_t widen(uint16_t duty) { return static_cast<int64_t>(duty) << kKiBits; }
+
+}  // namespace
+
+void Pid::configure(const ConfigureFallback& config) {
+  sensor_ = config.sensor;
+  kp_ = config.kp;
+  ki_ = config.ki;
+  kd_ = config.kd;
+  filter_ = clamp<int32_t>(config.filter, 0, int32_t{1} << kFilterBits);
+  has_own_setpoint_ = config.has_setpoint;
+  own_setpoint_ = config.setpoint;
+}
+
+void Pid::take_over(int32_t value, uint16_t duty) {
+  setpoint_ = has_own_setpoint_ ? own_setpoint_ : value;
+  last_value_ = value;
+  lag_ = 0;
+  integral_ = widen(duty) - proportional(error(value));
+}
+
+uint16_t Pid::update(int32_t value, uint16_t low, uint16_t high) {
+  const int32_t now = error(value);
+  const int64_t increment = static_cast<int64_t>(ki_) * now;
+  const int64_t output = proportional(now) + derivative(value) + integral_ + increment;
+  const bool above = output > widen(high);
+  const bool below = output < widen(low);
+  const bool winds_up = increment > 0 ? above : below;
+  if (!winds_up) integral_ += increment;
+  if (above) return high;
+  if (below) return low;
+  return static_cast<uint16_t>(output >> kKiBits);
+}
+
+int32_t Pid::error(int32_t value) const {
+  return clamp(wrapping_difference(setpoint_, value), -kLargestError, kLargestError);
+}
+
+int64_t Pid::proportional(int32_t error) const {
+  return static_cast<int64_t>(kp_) * (error * (int32_t{1} << (kKiBits - kKpBits)));
+}
+
+int64_t Pid::derivative(int32_t value) {
+  if (kd_ == 0) return 0;
+  const int32_t moved = clamp(wrapping_difference(value, last_value_), -kLargestMove, kLargestMove);
+  last_value_ = value;
+  lag_ = clamp(lag_ + moved * (int32_t{1} << kLagBits), -kLargestLag, kLargestLag);
+  lag_ -= static_cast<int32_t>(static_cast<int64_t>(lag_) * filter_ >> kFilterBits);
+  return static_cast<int64_t>(kd_) * -lag_;
+}
+
+}  // namespace looprig

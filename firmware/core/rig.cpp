@@ -1,0 +1,177 @@
+#include "rig.h"
+
+#include "arithmetic.h"
+
+namespace looprig {
+
+bool Rig::step(Sample& sample) {
+  if (!running()) return false;
+  for (uint8_t i = 0; i < config_.sensors; ++i) sensors_[i].update(port_.read(i));
+  for (uint8_t i = 0; i < config_.actuators; ++i) actuators_[i].end_step();
+  count_up(steps_since_command_);
+  count_up(steps_since_answer_);
+  if (armed()) watch();
+
+  const bool tick_ended = ++step_in_tick_ >= config_.steps_per_tick;
+  if (tick_ended) end_tick(sample);
+  if (mode_ == Mode::kControl && steps_since_command_ > config_.hold_steps) {
+    enter_fallback(false);
+  } else if (mode_ == Mode::kFallback) {
+    run_fallback();
+  }
+  sample.mode = mode_;
+  return tick_ended;
+}
+
+void Rig::watch() {
+  if (config_.timeout_steps != 0 && steps_since_answer_ > config_.timeout_steps) {
+    return trip(Fault::kHostSilent, kNoChannel);
+  }
+  for (uint8_t i = 0; i < config_.sensors; ++i) {
+    const Fault found = sensors_[i].check(actuators_[sensors_[i].actuator()].duty());
+    if (found != Fault::kNone) return trip(found, i);
+  }
+}
+
+void Rig::end_tick(Sample& sample) {
+  step_in_tick_ = 0;
+  if (const uint16_t* duties = queue_.take(++tick_)) apply(duties);
+
+  sample.tick = tick_;
+  sample.age = oldest_answer_;
+  sample.late = late_commands_;
+  oldest_answer_ = kNoAge;
+  sample.sensors.size = config_.sensors;
+  for (uint8_t i = 0; i < config_.sensors; ++i) sample.sensors.items[i] = sensors_[i].counts();
+  sample.applied.size = config_.actuators;
+  for (uint8_t i = 0; i < config_.actuators; ++i) {
+    sample.applied.items[i] = actuators_[i].end_tick(config_.steps_per_tick, config_.average_shift);
+  }
+}
+
+void Rig::run_fallback() {
+  if (++step_in_pid_ < config_.steps_per_pid) return;
+  step_in_pid_ = 0;
+  for (uint8_t i = 0; i < config_.actuators; ++i) {
+    if (!pids_[i].configured()) continue;
+    const int32_t value = sensors_[pids_[i].sensor()].value();
+    drive(i, pids_[i].update(value, actuators_[i].low(), actuators_[i].high()));
+  }
+}
+
+// Returns the answer's age in ticks; one from the future counts as very old.
+uint32_t Rig::note_answer(uint32_t tick) {
+  const uint32_t age = tick_ - tick;
+  if (age <= config_.fresh_ticks) steps_since_answer_ = 0;
+  const uint8_t reported = age < kNoAge ? static_cast<uint8_t>(age) : kNoAge - 1;
+  if (oldest_answer_ == kNoAge || reported > oldest_answer_) oldest_answer_ = reported;
+  return age;
+}
+
+void Rig::handle(const Command& command) {
+  if (command.duties.size != config_.actuators) return;
+  const uint32_t age = note_answer(command.tick);
+  if (!armed()) return;
+  if (age < config_.delay_ticks) {
+    queue_.put(command.tick + config_.delay_ticks, command.duties.items, command.duties.size);
+  } else if (age != 0) {
+    ++late_commands_;
+  } else if (command.tick != last_commanded_tick_) {
+    last_commanded_tick_ = command.tick;
+    apply(command.duties.items);
+  }
+}
+
+void Rig::handle(const Follow& follow) {
+  const bool fresh = note_answer(follow.tick) <= config_.fresh_ticks;
+  if (!fresh || mode_ != Mode::kFallback || follow.setpoints.size != config_.actuators) return;
+  for (uint8_t i = 0; i < config_.actuators; ++i) pids_[i].follow(follow.setpoints.items[i]);
+}
+
+Result Rig::handle(const Arm& request) {
+  if (!running() || mode_ == Mode::kFault) return Result::kWrongMode;
+  if (wrapping_difference(request.last_tick, tick_) < 0) return Result::kExpired;
+  if (armed()) return Result::kDone;
+  for (uint8_t i = 0; i < config_.sensors; ++i) {
+    if (!sensors_[i].within_limits()) {
+      channel_ = i;
+      return Result::kOutsideLimits;
+    }
+    sensors_[i].begin_watching(actuators_[sensors_[i].actuator()].duty());
+  }
+  for (uint8_t i = 0; i < config_.actuators; ++i) actuators_[i].forget_average();
+  steps_since_answer_ = 0;
+  last_commanded_tick_ = tick_ - 1;
+  enter_fallback(false);
+  return Result::kDone;
+}
+
+Result Rig::handle(const Stop&) {
+  if (armed()) enter_safe_values(Mode::kSafe);
+  return Result::kDone;
+}
+
+Result Rig::handle(const Clear&) {
+  if (mode_ == Mode::kFault) mode_ = Mode::kSafe;
+  fault_ = Fault::kNone;
+  channel_ = kNoChannel;
+  return Result::kDone;
+}
+
+Result Rig::handle(const Trip&) {
+  if (mode_ != Mode::kFault) trip(Fault::kStored, kNoChannel);
+  return Result::kDone;
+}
+
+Result Rig::handle(const Zero& request) {
+  if (armed()) return Result::kWrongMode;
+  if (request.index >= config_.sensors) return Result::kBadConfiguration;
+  sensors_[request.index].zero();
+  return Result::kDone;
+}
+
+Result Rig::handle(const Release& request) {
+  queue_.clear();
+  // The hold time may have run out first, and handed the PID a bad output.
+  if (mode_ == Mode::kControl || (armed() && request.faulted)) enter_fallback(request.faulted);
+  return Result::kDone;
+}
+
+void Rig::apply(const uint16_t* duties) {
+  mode_ = Mode::kControl;
+  steps_since_command_ = 0;
+  for (uint8_t i = 0; i < config_.actuators; ++i) drive(i, duties[i]);
+}
+
+void Rig::drive(uint8_t actuator, uint16_t duty) {
+  actuators_[actuator].set(duty);
+  port_.write(actuator, actuators_[actuator].duty());
+}
+
+void Rig::enter_fallback(bool from_healthy_average) {
+  mode_ = Mode::kFallback;
+  for (uint8_t i = 0; i < config_.actuators; ++i) {
+    const Actuator& actuator = actuators_[i];
+    if (pids_[i].configured()) {
+      drive(i, from_healthy_average ? actuator.healthy_duty() : actuator.duty());
+      pids_[i].take_over(sensors_[pids_[i].sensor()].value(), actuator.duty());
+    } else {
+      drive(i, actuator.safe());
+    }
+  }
+}
+
+void Rig::enter_safe_values(Mode mode) {
+  mode_ = mode;
+  queue_.clear();
+  if (!running()) return;
+  for (uint8_t i = 0; i < config_.actuators; ++i) drive(i, actuators_[i].safe());
+}
+
+void Rig::trip(Fault fault, uint8_t channel) {
+  fault_ = fault;
+  channel_ = channel;
+  enter_safe_values(Mode::kFault);
+}
+
+}  // namespace looprig

@@ -1,0 +1,76 @@
+// The rig as the board runs it: the clock, the four modes, and who may move an output.
+#pragma once
+
+#include "actuator.h"
+#include "command_queue.h"
+#include "pid.h"
+#include "port.h"
+#include "sensor.h"
+
+namespace looprig {
+
+class Rig {
+ public:
+  Rig(Port& port, uint32_t first_tick) : port_(port), tick_(first_tick) {}
+
+  Result handle(const Configure& request);
+  Result handle(const ConfigureSensor& request);
+  Result handle(const ConfigureResponse& request);
+  Result handle(const ConfigureActuator& request);
+  Result handle(const ConfigureFallback& request);
+  Result handle(const Start& request);
+
+  Result handle(const Arm& request);
+  Result handle(const Stop& request);
+  Result handle(const Clear& request);
+  Result handle(const Trip& request);
+  Result handle(const Zero& request);
+  Result handle(const Release& request);
+  void handle(const Command& command);
+  void handle(const Follow& follow);
+  void drop_commands() { queue_.clear(); }
+
+  // True when a tick ended, and `sample` was filled.
+  bool step(Sample& sample);
+
+  Mode mode() const { return mode_; }
+  Fault fault() const { return fault_; }
+  // The sensor behind the fault, or behind the last refusal to arm.
+  uint8_t channel() const { return channel_; }
+  uint32_t tick() const { return tick_; }
+  uint32_t checksum() const { return checksum_; }
+
+ private:
+  bool running() const { return checksum_ != 0; }
+  bool armed() const { return mode_ == Mode::kFallback || mode_ == Mode::kControl; }
+  uint32_t note_answer(uint32_t tick);
+  void end_tick(Sample& sample);
+  void watch();
+  void run_fallback();
+  void apply(const uint16_t* duties);
+  void drive(uint8_t actuator, uint16_t duty);
+  void enter_fallback(bool from_healthy_average);
+  void enter_safe_values(Mode mode);
+  void trip(Fault fault, uint8_t channel);
+
+  Port& port_;
+  uint32_t tick_;
+  Configure config_ = {};
+  uint32_t checksum_ = 0;
+  Mode mode_ = Mode::kSafe;
+  Fault fault_ = Fault::kNone;
+  uint8_t channel_ = kNoChannel;
+  uint16_t step_in_tick_ = 0;
+  uint8_t step_in_pid_ = 0;
+  uint32_t steps_since_command_ = 0;
+  uint32_t steps_since_answer_ = 0;
+  uint32_t last_commanded_tick_ = 0;
+  uint8_t oldest_answer_ = kNoAge;
+  uint8_t late_commands_ = 0;
+  Sensor sensors_[kMaxSensors];
+  Actuator actuators_[kMaxActuators];
+  Pid pids_[kMaxActuators];
+  CommandQueue queue_;
+};
+
+}  // namespace looprig
