@@ -1,0 +1,1 @@
+"""Controllers, the runtime that steps them, learning, planning and plants."""

@@ -1,0 +1,1 @@
+"""From the trajectory that is wanted to the reference that gives it."""

@@ -1,0 +1,36 @@
+"""Named arrays as bytes: the form of learned state and checkpoints. Nothing is pickled."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from looprig_protocol.errors import InputError
+
+Floats = NDArray[np.float64]
+FORMAT = 1
+MAX_UNPACKED_BYTES = 2**30
+
+
+def pack_arrays(arrays: Mapping[str, NDArray[Any]], *, compress: bool = False) -> bytes:
+    file = io.BytesIO()
+    save = np.savez_compressed if compress else np.savez
+    save(file, allow_pickle=False, format=FORMAT, **arrays)
+    return file.getvalue()
+
+
+def unpack_arrays(content: bytes) -> dict[str, Floats]:
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError("The stored state is over 1 GB, the most that looprig reads.")
+            arrays = dict(archive)
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"The stored state is damaged ({error}).") from None
+    if arrays.pop("format", None) != FORMAT:
+        raise InputError("The stored state is from a newer release. Upgrade looprig.")
+    return arrays
