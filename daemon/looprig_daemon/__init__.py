@@ -1,0 +1,1 @@
+"""The service: a real-time loop process, and the supervisor that stands before it."""

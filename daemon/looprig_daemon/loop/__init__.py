@@ -1,0 +1,1 @@
+"""The process that answers samples, and does nothing that could wait."""

@@ -1,0 +1,47 @@
+"""Starts the loop process. Its one argument is the descriptor that leads to the supervisor."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import msgspec
+
+from looprig_daemon import realtime
+from looprig_daemon.channel import Channel
+from looprig_daemon.loop.loop import Loop
+from looprig_daemon.worker import Worker
+from looprig_protocol.rig import parse_rig
+
+# The longest that the worker thread may keep the interpreter from the loop.
+SWITCH_INTERVAL_S = 50e-6
+# Above every ordinary process, so that it is never held up with the interpreter's lock in hand.
+WORKER_PRIORITY = 1
+
+
+def main() -> None:
+    # Ctrl-C and systemd signal every process; the supervisor must stop the board through us.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    setup = msgspec.json.decode(sys.stdin.buffer.read())
+    rig = parse_rig(setup["rig_text"], Path(setup["rig_path"]))
+    channel = Channel(socket.socket(fileno=int(sys.argv[1])))
+    worker = Worker(lambda: realtime.raise_priority(WORKER_PRIORITY))
+    loop = Loop(rig, channel, worker, setup["may_adopt"])
+
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    gc.collect()
+    gc.freeze()
+    granted = {
+        "priority": realtime.raise_priority(realtime.LOOP_PRIORITY),
+        "locked_memory": realtime.lock_memory(),
+    }
+    channel.send("started", granted)
+    loop.run()
+    # The worker may be deep in a job that no one wants now, and the port must be free at once.
+    os._exit(0)
+
+
+main()

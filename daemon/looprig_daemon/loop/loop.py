@@ -1,0 +1,210 @@
+"""The loop: wait for the port or the supervisor, answer, report."""
+
+import functools
+import math
+import select
+import time
+from time import perf_counter_ns
+from typing import Any
+
+from looprig_daemon.channel import Channel
+from looprig_daemon.loop.explanations import explain_fault
+from looprig_daemon.loop.link import Link, Phase
+from looprig_daemon.loop.orders import Orders, Reply
+from looprig_daemon.loop.outbox import Outbox
+from looprig_daemon.loop.pilot import Pilot
+from looprig_daemon.loop.ticker import Ticker
+from looprig_daemon.worker import Worker
+from looprig_protocol.errors import LooprigError
+from looprig_protocol.recording import MODE_NAMES
+from looprig_protocol.rig import Rig
+from looprig_protocol.serial import messages as wire
+
+BATCH_S = 0.04
+BATCH_ROWS = 256
+REPORT_S = 0.3
+# The supervisor answers every report. Without it, `stop` could not reach this process.
+LEASE_REPORTS = 3
+# Orders are read in small bites, so that a sample never waits long behind them.
+ORDER_BYTES = 4096
+ARMED = (wire.Mode.FALLBACK, wire.Mode.CONTROL)
+
+
+class Loop:
+    def __init__(self, rig: Rig, channel: Channel, worker: Worker, may_adopt: bool) -> None:
+        self.rig, self.worker = rig, worker
+        self._channel, self._may_adopt = channel, may_adopt
+        self.outbox = Outbox(rig, channel)
+        self.link = Link(rig, self)
+        self.pilot = Pilot(rig, self.link, self.outbox)
+        self.ticker = Ticker(rig, self.link, self.pilot, self.outbox)
+        self.mode = wire.Mode.SAFE
+        self._orders = Orders(self)
+        self._waiting: list[tuple[int, Reply]] = []
+        self._fault_reported = False
+        self._woke_ns = 0
+        self._batch_due = self._report_due = 0.0
+        self._unanswered_reports = 0
+
+    def run(self) -> None:
+        """Returns when the supervisor has gone. The board then looks after itself."""
+        link, channel, worker = self.link, self._channel.fileno(), self.worker.fileno()
+        poller = select.poll()
+        poller.register(channel, select.POLLIN)
+        poller.register(worker, select.POLLIN)
+        port = None
+        while True:
+            timeout_s = self._housekeep()
+            if link.port is not port:
+                if port:
+                    poller.unregister(port.descriptor)
+                if port := link.port:
+                    poller.register(port.descriptor, select.POLLIN)
+            ready = poller.poll(1000 * timeout_s)
+            self._woke_ns = perf_counter_ns()
+            # The port was registered last, and is served first.
+            for descriptor, _ in reversed(ready):
+                if descriptor == channel:
+                    if not self._obey():
+                        return
+                elif descriptor == worker:
+                    self.worker.collect()
+                elif link.port is port:
+                    link.receive()
+
+    def on_samples(self, samples: list[wire.Sample]) -> None:
+        if samples[-1].mode is not self.mode:
+            self.note_mode(samples[-1].mode)
+        self.ticker.on_samples(samples, self._woke_ns)
+        if self._waiting:
+            self._wake_waiters()
+
+    def on_event(self, event: wire.Event) -> None:
+        if event.mode is wire.Mode.FAULT and not self._fault_reported:
+            self._fault_reported = True
+            reason = explain_fault(self.rig, event)
+            self.pilot.end_stream("aborted", reason)
+            self.outbox.event(
+                "fault", self.pilot.tick, fault=event.fault.name.lower(), reason=reason
+            )
+        self.note_mode(event.mode)
+
+    def on_connected(self, welcome: wire.Welcome, was_reset: bool) -> None:
+        self.ticker.restart()
+        self.mode, self._fault_reported = welcome.mode, False
+        self.outbox.event("connected", 0, board=welcome.model.name.lower(), was_reset=was_reset)
+        self._orders.checkpoint()
+        if welcome.mode in ARMED and self._may_adopt:
+            self.pilot.set_armed(True)
+            self.pilot.suspended = "The fallback held on while the daemon was away. Run `arm`."
+        elif welcome.mode in ARMED:
+            self._orders.stop(lambda _: None)
+        self.after_ticks(1, lambda _: None)
+
+    def on_disconnected(self, reason: str) -> None:
+        self.pilot.end_stream("aborted", reason)
+        self.pilot.set_armed(False)
+        self._may_adopt = math.isinf(self.rig.host_timeout_s)
+        self.outbox.event("disconnected", self.pilot.tick, reason=reason)
+        waiting, self._waiting = self._waiting, []
+        for _, reply in waiting:
+            reply(reason)
+
+    def note_mode(self, mode: wire.Mode, granted: bool = False) -> None:
+        """Only the answer to our own Arm lets the pilot fly; a sample may be from before a stop."""
+        if mode is not self.mode:
+            self.mode = mode
+            self.outbox.event("mode", self.pilot.tick + 1, mode=MODE_NAMES[mode])
+        if mode is not wire.Mode.FAULT:
+            self._fault_reported = False
+        if granted or mode not in ARMED:
+            self.pilot.set_armed(mode in ARMED)
+
+    def after_ticks(self, ticks: int, reply: Reply) -> None:
+        self._waiting.append((self.pilot.tick + ticks, reply))
+        self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        due = [reply for tick, reply in self._waiting if tick <= self.pilot.tick]
+        if due:
+            self._waiting = [each for each in self._waiting if each[0] > self.pilot.tick]
+            for reply in due:
+                reply(None)
+
+    def _housekeep(self) -> float:
+        """Returns how long the loop may sleep."""
+        link, outbox, now = self.link, self.outbox, time.monotonic()
+        timeout_s = link.maintain()
+        if self._channel.unsent:
+            self._channel.flush()
+            timeout_s = 0.001
+        idle = False
+        if link.lock_step and not link.advancing:
+            idle = self.ticker.silent or not self._needs_time()
+            if not idle:
+                link.advance()
+        if outbox.row_count and (now >= self._batch_due or outbox.row_count >= BATCH_ROWS or idle):
+            outbox.flush_rows()
+            self._batch_due = now + BATCH_S
+        if now >= self._report_due:
+            self._report_due = now + REPORT_S
+            self._check_health()
+            self._report()
+        return min(timeout_s, self._report_due - now)
+
+    def _needs_time(self) -> bool:
+        """In lock-step, time stands still unless something waits for it, so runs repeat."""
+        link, player = self.link, self.pilot.player
+        if link.phase is not Phase.RUNNING or link.pending:
+            return True
+        if self.worker.unfinished or self._channel.unsent:
+            return False
+        if (stream := player.stream) and not stream.paused:
+            return stream.complete or len(stream.rows) > len(player.ahead)
+        return bool(self._waiting)
+
+    def _check_health(self) -> None:
+        pilot, timing = self.pilot, self.ticker.timing
+        timing.judge(pilot.tick)
+        if timing.refusal and pilot.armed and pilot.controller and not pilot.suspended:
+            pilot.suspend(timing.refusal, faulted=False)
+        self._unanswered_reports += 1
+        self.ticker.silent = self._unanswered_reports > LEASE_REPORTS
+
+    def _obey(self) -> bool:
+        try:
+            orders = self._channel.receive(ORDER_BYTES)
+        except EOFError:
+            return False
+        self._unanswered_reports, self.ticker.silent = 0, False
+        for name, number, arguments in orders:
+            if name == "alive":
+                continue
+            reply = functools.partial(self._reply, number)
+            try:
+                getattr(self._orders, name)(reply, **arguments)
+            except LooprigError as error:
+                reply(str(error))
+        return True
+
+    def _reply(self, number: int | None, error: str | None) -> None:
+        if number is not None:
+            self._report()
+            self.outbox.send("reply", number, error)
+
+    def _report(self) -> None:
+        link, pilot = self.link, self.pilot
+        counters = {"discarded_frames": link.decoder.discarded, "stale_frames": link.stale_frames}
+        report: dict[str, Any] = {
+            "mode": MODE_NAMES[self.mode] if link.phase is Phase.RUNNING else "disconnected",
+            "problem": link.problem or pilot.suspended or self.ticker.timing.refusal,
+            "port_is_busy": link.port_is_busy,
+            "lock_step": link.lock_step,
+            "suspended": bool(pilot.suspended),
+            "waiting_for": pilot.waiting_for,
+            "shadow": pilot.shadow and pilot.shadow.report(),
+            "counters": {**self.outbox.counters, **counters},
+            "timing": self.ticker.timing.report(),
+        }
+        if not self._channel.congested:
+            self.outbox.send("report", report)

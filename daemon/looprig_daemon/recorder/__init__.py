@@ -1,0 +1,1 @@
+"""Writes every run to MCAP files."""

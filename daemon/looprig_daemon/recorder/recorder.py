@@ -1,0 +1,156 @@
+"""Records on a thread of its own, so that a slow or full disk holds nothing else up."""
+
+import contextlib
+import itertools
+import logging
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from looprig_daemon.recorder.writer import RecordingWriter
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol import recording
+from looprig_protocol.paths import RigPaths
+from looprig_protocol.rig import Rig
+
+log = logging.getLogger(__name__)
+FLUSH_S = 0.5
+RETRY_S = 5.0
+MOST_WAITING_ITEMS = 4096
+MB = 10**6
+
+Item = Floats | dict[str, Any] | tuple[str, bytes]
+"""Rows, an event, or an attachment's name and content."""
+
+
+class Recorder:
+    """A file begins at a checkpoint, so that each one can be replayed alone."""
+
+    def __init__(self, rig: Rig, rig_text: str, paths: RigPaths) -> None:
+        self._rig, self._rig_text, self._paths = rig, rig_text, paths
+        self._items: queue.Queue[Item] = queue.Queue(MOST_WAITING_ITEMS)
+        self._writer: RecordingWriter | None = None
+        self._start_ns = time.time_ns()
+        self._wants_checkpoint_at: float | None = None
+        self._problem: str | None = None
+        self._unrecorded_ticks = self._overflowed_ticks = 0
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def add(self, item: Item) -> None:
+        try:
+            self._items.put_nowait(item)
+        except queue.Full:
+            self._overflowed_ticks += len(item) if isinstance(item, np.ndarray) else 0
+
+    def ask_for_checkpoint(self, ask: Callable[[], None]) -> None:
+        """Calls `ask` when a new file is due."""
+        if self._wants_checkpoint_at is not None and time.monotonic() >= self._wants_checkpoint_at:
+            self._wants_checkpoint_at = time.monotonic() + RETRY_S
+            ask()
+
+    def status(self) -> dict[str, Any]:
+        writer = self._writer
+        return {
+            "file": writer and str(writer.path),
+            "problem": self._problem,
+            "unrecorded_ticks": self._unrecorded_ticks + self._overflowed_ticks,
+        }
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(timeout=10)
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            closing = self._closing.wait(FLUSH_S)
+            items = [self._items.get() for _ in range(self._items.qsize())]
+            for is_rows, group in itertools.groupby(items, lambda x: isinstance(x, np.ndarray)):
+                batch: list[Any] = list(group)
+                for item in [np.concatenate(batch)] if is_rows else batch:
+                    self._guarded(self._write, item)
+            if items and self._writer:
+                self._guarded(self._flush)
+        self._guarded(self._finish)
+
+    def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            problem = f"Recording has stopped: {error}. Free space in {self._paths.recordings}."
+            if problem != self._problem:
+                log.error(problem)
+            self._problem, self._wants_checkpoint_at = problem, time.monotonic() + RETRY_S
+            with contextlib.suppress(OSError):
+                self._finish()
+
+    def _write(self, item: Item) -> None:
+        if isinstance(item, dict):
+            self._write_event(item)
+        elif isinstance(item, tuple):
+            if self._writer:
+                self._writer.attach(*item)
+        else:
+            self._unrecorded_ticks += len(item)
+            if self._writer:
+                self._writer.add_rows(item)
+                self._unrecorded_ticks -= len(item)
+
+    def _write_event(self, event: dict[str, Any]) -> None:
+        if event["event"] == "connected":
+            self._start_ns = event["time_ns"]
+            self._open()
+        elif event["event"] == "checkpoint" and event["purpose"] == "rotate":
+            self._open()
+        if not self._writer:
+            return
+        self._writer.add_event(event)
+        if event["event"] == "checkpoint" and (digest := event["controller"]):
+            name = recording.controller_attachment(digest)
+            if not self._writer.has(name):
+                self._writer.attach(name, self._paths.controller_file(digest).read_bytes())
+        elif event["event"] == "disconnected":
+            self._finish()
+
+    def _open(self) -> None:
+        self._finish()
+        self._paths.recordings.mkdir(parents=True, exist_ok=True)
+        self._prune()
+        self._check_space()
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        names = (f"{stamp}-{number:02}.mcap" for number in itertools.count())
+        path = next(p for name in names if not (p := self._paths.recordings / name).exists())
+        self._writer = RecordingWriter(path, self._rig, self._rig_text, self._start_ns)
+        self._problem = self._wants_checkpoint_at = None
+
+    def _flush(self) -> None:
+        assert self._writer
+        self._writer.flush()
+        self._check_space()
+        if self._writer.size > self._rig.recording.rotate_mb * MB:
+            self._wants_checkpoint_at = self._wants_checkpoint_at or time.monotonic()
+
+    def _finish(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
+
+    def _check_space(self) -> None:
+        floor_mb = self._rig.recording.min_free_mb
+        if shutil.disk_usage(self._paths.recordings).free < floor_mb * MB:
+            raise OSError(f"the disk has less than {floor_mb:g} MB free")
+
+    def _prune(self) -> None:
+        if keep_mb := self._rig.recording.keep_mb:
+            newest_first = sorted(self._paths.recordings.glob("*.mcap"), reverse=True)
+            totals = itertools.accumulate(file.stat().st_size for file in newest_first)
+            for file, total in list(zip(newest_first, totals, strict=True))[1:]:
+                if total > keep_mb * MB:
+                    file.unlink()

@@ -1,0 +1,1 @@
+"""The process that serves clients, keeps the disk, and watches the loop."""

@@ -1,0 +1,66 @@
+"""Options that many commands take, so that each means the same everywhere."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+def add_rig(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--rig", type=Path, default=Path("rig.toml"), metavar="FILE", help="default: rig.toml"
+    )
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_output(parser: ArgumentParser, help: str, default: str | None = None) -> None:
+    """With no default, -o is required. Pair it with `check_output`."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        default=default,
+        required=not default,
+        help=help,
+    )
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="default: 0")
+
+
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a finite number; write it like 1.5")
+
+
+def positive(text: str) -> float:
+    if (value := number(text)) <= 0:
+        raise ArgumentTypeError(f"{text} must be above 0")
+    return value
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def named_text(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"write {text!r} as NAME=VALUE, with no spaces around the =")
+    return name.strip(), value.strip()
+
+
+def named_number(text: str) -> tuple[str, float]:
+    name, value = named_text(text)
+    return name, number(value)

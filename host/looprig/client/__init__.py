@@ -1,0 +1,1 @@
+"""Commanding a daemon from Python."""

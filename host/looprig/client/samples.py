@@ -1,0 +1,98 @@
+"""What a rig did, as arrays with a row for each tick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol.recording import FLAGS, MODE, TICK, RowLayout
+from looprig_protocol.rig import Rig
+
+
+@dataclass(frozen=True, repr=False)
+class Samples:
+    """Columns are in the rig file's order. What did not apply at a tick is NaN."""
+
+    rig: Rig
+    rows: Floats
+    """In the order of `RowLayout`."""
+
+    @classmethod
+    def from_bytes(cls, rig: Rig, content: bytes) -> "Samples":
+        return cls(rig, RowLayout(rig).rows(content))
+
+    @classmethod
+    def join(cls, rig: Rig, parts: Sequence["Samples"]) -> "Samples":
+        empty = np.empty((0, RowLayout(rig).width))
+        return cls(rig, np.concatenate([empty, *(part.rows for part in parts)]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: slice | NDArray[Any]) -> "Samples":
+        return Samples(self.rig, self.rows[which])
+
+    def __repr__(self) -> str:
+        return f"<Samples of {self.rig.name!r}: {len(self)} ticks, mse {self.mse}>"
+
+    def group(self, name: str) -> Floats:
+        return self.rows[:, RowLayout(self.rig).groups[name]]
+
+    @property
+    def tick(self) -> NDArray[np.int64]:
+        return self.rows[:, TICK].astype(np.int64)
+
+    @property
+    def t(self) -> Floats:
+        """Seconds from the first row."""
+        return (self.rows[:, TICK] - self.rows[:1, TICK]) * self.rig.period_s
+
+    @property
+    def mode(self) -> NDArray[np.int64]:
+        """0 safe, 1 fallback, 2 control, 3 fault."""
+        return self.rows[:, MODE].astype(np.int64)
+
+    @property
+    def flags(self) -> NDArray[np.int64]:
+        return self.rows[:, FLAGS].astype(np.int64)
+
+    @property
+    def sensors(self) -> Floats:
+        return self.group("sensors")
+
+    @property
+    def tracked(self) -> Floats:
+        """The tracked sensors."""
+        return self.sensors[:, self.rig.tracked_indices]
+
+    @property
+    def applied(self) -> Floats:
+        """The actuators' means over the tick that ended with each row."""
+        return self.group("applied")
+
+    @property
+    def command(self) -> Floats:
+        return self.group("command")
+
+    @property
+    def target(self) -> Floats:
+        return self.group("target")
+
+    @property
+    def reference(self) -> Floats:
+        return self.group("reference")
+
+    @property
+    def error(self) -> Floats:
+        """Measured minus target."""
+        return self.tracked - self.target
+
+    @property
+    def mse(self) -> dict[str, float]:
+        """Over the ticks that had a target."""
+        squares = self.error[~np.isnan(self.error).any(axis=1)] ** 2
+        means = squares.mean(axis=0) if len(squares) else np.full(len(self.rig.tracked), np.nan)
+        return dict(zip(self.rig.tracked_names, means.tolist(), strict=True))

@@ -1,0 +1,51 @@
+"""Run a simulated board, wired to the rig file's plant, at the rig file's port.
+
+looprig sim
+looprig sim --trace truth.csv
+looprig sim --lock-step
+"""
+
+import contextlib
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from looprig.cli.options import add_rig, add_seed
+from looprig.cli.report import say
+from looprig.simulator.bench import Bench
+from looprig.simulator.device import Device
+from looprig.simulator.native import NativeEngine
+from looprig.simulator.stack import end_with_parent
+from looprig.simulator.terminal import Terminal
+from looprig_daemon import realtime
+from looprig_models.plants import load_plant
+from looprig_protocol.errors import InputError
+from looprig_protocol.rig import load_rig
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_rig(parser)
+    parser.add_argument("--engine", choices=["native"], default="native")
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="write the board's truth as CSV")
+    parser.add_argument(
+        "--lock-step", action="store_true", help="run as fast as the daemon asks, repeatably"
+    )
+    add_seed(parser)
+
+
+def run(arguments: Namespace) -> None:
+    rig = load_rig(arguments.rig)
+    if rig.board is None:
+        raise InputError(f"{arguments.rig} has no [board] table. Add one with `model` and `port`.")
+    plant, engine = load_plant(rig), NativeEngine(len(rig.actuators))
+    end_with_parent()
+    with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):
+        terminal = resources.enter_context(contextlib.closing(Terminal(Path(rig.board.port))))
+        trace = arguments.trace and resources.enter_context(arguments.trace.open("w", 1, "utf-8"))
+        device = Device(Bench(rig, engine, plant, arguments.seed, trace), terminal)
+        say(f"The simulated board is at {terminal.link}. Ctrl-C ends it.")
+        if arguments.lock_step:
+            device.run_lock_step()
+        else:
+            # A real board is never held up by this computer's other work.
+            realtime.raise_priority(realtime.LOOP_PRIORITY - 1)
+            device.run_paced()

@@ -1,0 +1,1 @@
+"""The simulated board: a serial device with firmware and a plant behind it."""

@@ -1,0 +1,69 @@
+"""The pseudo-terminal that stands in for a board's serial port."""
+
+import contextlib
+import os
+import select
+import tty
+from pathlib import Path
+
+from looprig_protocol.errors import InputError, LooprigError
+
+# With no host the terminal is always "ready", so it has to be looked at by the clock.
+UNATTACHED_POLL_S = 0.005
+
+
+class Terminal:
+    """`link` becomes a symbolic link to it."""
+
+    def __init__(self, link: Path) -> None:
+        _check_free(link)
+        self.link = link
+        self.descriptor, other_end = os.openpty()
+        tty.setraw(other_end)
+        self._name = os.ttyname(other_end)
+        os.close(other_end)
+        os.set_blocking(self.descriptor, False)
+        self.attached = False
+        """Whether a host has the port open."""
+        link.unlink(missing_ok=True)
+        link.symlink_to(self._name)
+
+    def read(self, timeout_s: float) -> bytes:
+        if self.attached:
+            select.select([self.descriptor], [], [], timeout_s)
+        try:
+            data = os.read(self.descriptor, 4096)
+        except BlockingIOError:
+            self.attached = True
+            return b""
+        except OSError:
+            data = b""
+        self.attached = bool(data)
+        if not data:
+            select.select([], [], [], min(timeout_s, UNATTACHED_POLL_S))
+        return data
+
+    def write(self, data: bytes) -> None:
+        """What no host takes is lost, as on a real port."""
+        if data and self.attached:
+            with contextlib.suppress(OSError):
+                os.write(self.descriptor, data)
+
+    def close(self) -> None:
+        if self.link.is_symlink() and str(self.link.readlink()) == self._name:
+            self.link.unlink()
+        os.close(self.descriptor)
+
+
+def _check_free(link: Path) -> None:
+    is_ours = link.is_symlink() and str(link.readlink()).startswith(("/dev/pts/", "/dev/ttys"))
+    if (os.path.lexists(link) and not is_ours) or link.is_relative_to("/dev"):
+        raise InputError(
+            f"{link} is a real device or file. To simulate, set `board.port` to a new name such "
+            'as "rig.tty".'
+        )
+    if not link.parent.is_dir():
+        raise InputError(f"The folder of `board.port`, {link.parent}, does not exist. Create it.")
+    # A terminal's number is used again after a crash; then it is younger than the link.
+    if is_ours and link.exists() and link.stat().st_ctime_ns <= link.lstat().st_ctime_ns:
+        raise LooprigError(f"Another simulator is running at {link}. End it, or remove the link.")

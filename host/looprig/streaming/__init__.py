@@ -1,0 +1,1 @@
+"""From a user's trajectory to rows at the rig's rate."""
