@@ -1,0 +1,90 @@
+"""Run the whole stack on a simulated board, and compare our best method with a PI.
+
+It starts a board and a daemon of its own, makes the controller, streams a trajectory, and
+saves a picture. Your rigs and their recordings are not touched.
+
+    looprig demo
+    looprig demo wheel
+    looprig demo rc trajectory.csv --map y1=left --map y2=right -o mine.png
+"""
+
+import importlib
+import itertools
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from looprig.cli.options import add_json, add_seed
+from looprig.cli.report import Report
+from looprig.demos import demo_names
+from looprig.demos.stage import Demo
+from looprig.demos.stage.results import error_table, errors_by_period, picture
+from looprig.demos.stage.running import play_both, rig_text
+from looprig.tables import add_table_options, read_table
+from looprig_protocol.errors import InputError, suggest
+from looprig_protocol.files import check_output, write_atomically
+from looprig_protocol.rig import parse_rig
+
+DEFAULT_DEMO = "rc"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "name",
+        nargs="?",
+        default=DEFAULT_DEMO,
+        metavar="DEMO",
+        help=f"{', '.join(demo_names())}; default: {DEFAULT_DEMO}",
+    )
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="your own trajectory")
+    add_table_options(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="the picture; default: demo-DEMO.png"
+    )
+    parser.add_argument("--force", action="store_true", help="replace the picture if it exists")
+    add_seed(parser)
+    add_json(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    name, file = _demo_and_file(arguments.name, arguments.file)
+    output = arguments.output or _default_output(name, arguments.force)
+    check_output(output, force=arguments.force)
+    demo: Demo = importlib.import_module(f"looprig.demos.{name}").DEMO
+    rig = parse_rig(rig_text(demo))
+    if file:
+        table = read_table(file)
+        assert table.time_s is not None
+        times = np.arange(table.time_s[0], table.time_s[-1], rig.period_s)
+        columns = [table.column(each, dict(arguments.map)) for each in rig.tracked_names]
+        target = np.column_stack([np.interp(times, table.time_s, c) for c in columns])
+    else:
+        target = demo.trajectory(rig)
+
+    runs = play_both(demo, target, arguments.seed)
+    write_atomically(output, picture(runs, demo.events, output.suffix[1:]))
+    baseline, ours = (
+        {"method": method, "mse": samples.mse, "periods": errors_by_period(samples, demo.events)}
+        for method, samples in runs.items()
+    )
+    return Report(
+        {"demo": name, **ours, "baseline": baseline, "plot": output},
+        f"{error_table(runs, demo.events)}\nThe picture is in {output}.",
+    )
+
+
+def _demo_and_file(name: str, file: Path | None) -> tuple[str, Path | None]:
+    """A file alone is for the default demo."""
+    if name in demo_names():
+        return name, file
+    if file is None and (Path(name).suffix or Path(name).is_file()):
+        return DEFAULT_DEMO, Path(name)
+    raise InputError(f"There is no demo {name!r}: {suggest(name, demo_names())}")
+
+
+def _default_output(name: str, force: bool) -> Path:
+    """Running a demo again must neither fail nor replace the last picture."""
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (Path(f"demo-{name}{ending}.png") for ending in endings)
+    return next(path for path in paths if force or not path.exists())

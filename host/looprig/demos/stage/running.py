@@ -1,0 +1,58 @@
+"""Plays a demo on a simulated board and a daemon that no other rig can meet."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest import mock
+
+import tomlkit
+
+from looprig.cli.report import say
+from looprig.client.client import Client
+from looprig.client.samples import Samples
+from looprig.demos.stage.demo import Demo
+from looprig.presets import preset_text
+from looprig.simulator.stack import Stack
+from looprig_models.runtime.arrays import Floats
+
+
+def rig_text(demo: Demo) -> str:
+    document = tomlkit.parse(preset_text(demo.preset)).unwrap()
+    # Under the preset's own name, a client would find a system service that runs that rig.
+    document["name"] = f"demo-{os.urandom(4).hex()}"
+    document["plant"].setdefault("parameters", {}).update(demo.plant_parameters)
+    return tomlkit.dumps(document)
+
+
+def play_both(demo: Demo, target: Floats, seed: int) -> dict[str, Samples]:
+    """The baseline's run and then the method's, by name."""
+    return {
+        name: _play(demo, name, prepare, target, seed)
+        for name, prepare in ((demo.baseline, demo.prepare_baseline), (demo.method, demo.prepare))
+    }
+
+
+def _play(
+    demo: Demo, name: str, prepare: Callable[[Client], object] | None, target: Floats, seed: int
+) -> Samples:
+    say(f"{name}: starting a simulated board and its daemon.")
+    with _private_rig(demo) as path, Stack(path, "--seed", str(seed)) as stack:
+        client = stack.client
+        if prepare:
+            prepare(client)
+        client.arm()
+        say(f"{name}: streaming {len(target) * client.rig.period_s:.4g} s of trajectory.")
+        return demo.play(client, target)
+
+
+@contextlib.contextmanager
+def _private_rig(demo: Demo) -> Iterator[Path]:
+    with (
+        tempfile.TemporaryDirectory(prefix="looprig-") as folder,
+        mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder, XDG_STATE_HOME=f"{folder}/state"),
+    ):
+        path = Path(folder) / "rig.toml"
+        path.write_text(rig_text(demo), "utf-8")
+        yield path
