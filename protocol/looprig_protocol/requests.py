@@ -125,6 +125,10 @@ class Resume(Request):
     """Leads back in to a paused stream."""
 
 
+class Reload(Request):
+    """Checks the rig file and restarts on it, without resetting the board. Not while armed."""
+
+
 class Detach(Request):
     """Lets go of the serial port for flashing, for at most `seconds`. 0 takes it back."""
 

@@ -8,6 +8,7 @@ import pytest
 
 from looprig import LooprigError
 from looprig_models.pid import build_pid
+from tests.rigs import write_preset
 
 
 def sine(ticks, amplitude, period_ticks):
@@ -99,3 +100,15 @@ def test_it_runs_at_wall_clock_pace(start):
     run = client.run(0.2 * (1 - np.cos(np.arange(2000) / 2000 * np.pi)))
     assert not client.status()["lock_step"]
     assert run.mse["angle"] < 1e-3
+
+
+def test_reload_takes_a_changed_rig_file_and_refuses_a_wrong_one(start, cli, tmp_path):
+    client = start("rc").client
+    client.load(build_pid(client.rig))
+    write_preset("rc", tmp_path / "rig.toml", {"actuator.0.saef": 0.1})
+    assert "did you mean 'safe'" in cli("reload", status=2).stderr
+    write_preset("rc", tmp_path / "rig.toml", {"actuator.0.safe": 0.1})
+    client.reload()
+    client.wait(1)
+    assert client.status()["actuators"]["a1"] == pytest.approx(0.1)
+    assert client.status()["controller"]["kind"] == "pid"

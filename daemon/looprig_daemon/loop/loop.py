@@ -93,6 +93,7 @@ class Loop:
         self.ticker.restart()
         self.mode, self._fault_reported = welcome.mode, False
         self.outbox.event("connected", 0, board=welcome.model.name.lower(), was_reset=was_reset)
+        self._report()
         self._orders.checkpoint()
         if welcome.mode in ARMED and self._may_adopt:
             self.pilot.set_armed(True)

@@ -132,6 +132,10 @@ class Commands:
     def resume(self, _: requests.Resume, caller: Caller) -> None:
         self._order("pause", caller.finish, paused=False)
 
+    def reload(self, _: requests.Reload, caller: Caller) -> None:
+        self._supervisor.reload()
+        caller.succeed()
+
     def detach(self, request: requests.Detach, caller: Caller) -> None:
         self._order("detach", caller.finish, seconds=request.seconds)
 

@@ -55,14 +55,34 @@ COUNTERS = [
 ARMED = ("fallback", "control")
 
 
+def serve(rig_path: Path) -> None:
+    """Runs the daemon until SIGINT or SIGTERM."""
+    held_port = None
+    while True:
+        supervisor = Supervisor(rig_path, held_port)
+        supervisor.run()
+        if not supervisor.reloading:
+            return
+        held_port = supervisor.held_port
+
+
+def _read_runnable_rig(path: Path) -> tuple[str, Rig]:
+    text = read_rig_text(path)
+    rig = parse_rig(text, path)
+    if rig.board is None:
+        raise InputError(f"{path} has no [board] table. Add one with `model` and `port`.")
+    configuration(rig)  # Refuses now what no board could run.
+    return text, rig
+
+
 class Supervisor:
-    def __init__(self, rig_path: Path) -> None:
+    def __init__(self, rig_path: Path, held_port: int | None = None) -> None:
         self._rig_path = rig_path.absolute()
-        self.rig_text = read_rig_text(rig_path)
-        self.rig = rig = parse_rig(self.rig_text, rig_path)
-        if rig.board is None:
-            raise InputError(f"{rig_path} has no [board] table. Add one with `model` and `port`.")
-        configuration(rig)  # Refuses now what no board could run.
+        self.rig_text, rig = _read_runnable_rig(rig_path)
+        self.rig = rig
+        self.held_port = held_port
+        """Keeps the port open between two loops, since opening it afresh resets an Uno."""
+        self.reloading = False
         self.paths = RigPaths(rig.name)
         self._endpoints = Endpoints(rig, self.paths)
         self._layout = recording.RowLayout(rig)
@@ -81,13 +101,13 @@ class Supervisor:
         self._armed_at_tick: int | None = None
         self._has_had_port = self._quitting = False
         remembered = self.stored.now
-        self._should_arm = rig.safety.arm_at_start and not (remembered.stopped or remembered.fault)
+        barred = remembered.stopped or remembered.fault or held_port is not None
+        self._should_arm = rig.safety.arm_at_start and not barred
         self._poller = zmq.Poller()
         self._last_turn = time.monotonic()
         self._start_loop(self._should_arm or math.isinf(rig.host_timeout_s))
 
     def run(self) -> None:
-        """Serves until SIGINT or SIGTERM."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(self, "_quitting", True))
         endpoints = self._endpoints
@@ -96,7 +116,7 @@ class Supervisor:
         for worker in (self._disk, self.controllers.vetter):
             self._poller.register(worker.fileno(), zmq.POLLIN)
         try:
-            while not self._quitting:
+            while not (self._quitting or self.reloading):
                 self._turn()
             self._wind_down()
         finally:
@@ -117,6 +137,16 @@ class Supervisor:
         self._should_arm = False
         self._unconfirmed_stops += 1
         self.order("stop", on_reply)
+
+    def reload(self) -> None:
+        if self.report["mode"] in ARMED:
+            raise LooprigError("The rig is armed. Run `looprig stop` first.")
+        if _read_runnable_rig(self._rig_path)[1].name != self.rig.name:
+            raise InputError("The rig's `name` has changed. Restart the daemon instead.")
+        assert self.rig.board
+        if self.held_port is None and self.report["mode"] != "disconnected":
+            self.held_port = os.open(self.rig.board.port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        self.reloading = True
 
     def status(self) -> dict[str, Any]:
         report, remembered, row = self.report, self.stored.now, self._last_row
@@ -144,6 +174,7 @@ class Supervisor:
             "targets": values["target"] if connected else {},
             "waiting_for": report["waiting_for"],
             "controller": self.controllers.status(),
+            "loading": self.controllers.loading > 0,
             "shadow": shadow and report["shadow"] and {"name": shadow.name, **report["shadow"]},
             "stream": self.streams.status(),
             "counters": dict.fromkeys(COUNTERS, 0)
@@ -315,6 +346,9 @@ class Supervisor:
     def _on_connected(self, board: str, was_reset: bool) -> None:
         log.info("Connected to the %s board.", board)
         self._has_had_port = True
+        if self.held_port is not None:
+            os.close(self.held_port)
+            self.held_port = None
         if was_reset and self.stored.now.has_connected:
             limited = [each.name for each in self.rig.sensors if each.is_position and each.limits]
             self.stored.update(needs_zero=limited)

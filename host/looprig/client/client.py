@@ -1,5 +1,7 @@
 """The Python face of a daemon. numpy is imported only by the calls that need it."""
 
+import contextlib
+import time
 from collections.abc import Generator, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import msgpack
 
 from looprig.client.connection import REPLY_S, Connection
+from looprig_protocol.errors import LooprigError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -72,6 +75,22 @@ class Client:
 
     def clear(self) -> None:
         self.request("clear")
+
+    def reload(self) -> None:
+        """Makes the daemon read its rig file again, and waits until it is back."""
+        before = self.status()
+        self.request("reload")
+        for cached in ("rig", "rig_text"):
+            self.__dict__.pop(cached, None)
+        deadline = time.monotonic() + LOAD_S
+        while time.monotonic() < deadline:
+            time.sleep(0.1)
+            with contextlib.suppress(LooprigError):
+                status = self.request("status", 1.0)
+                is_new = status["processes"] != before["processes"] and not status["loading"]
+                if is_new and (status["tick"] is not None or before["tick"] is None):
+                    return
+        raise LooprigError("The daemon did not find its board again. See `looprig status`.")
 
     def zero(self, *sensors: str) -> None:
         self.request("zero", sensors=sensors)

@@ -18,7 +18,7 @@ SYSLOG_LEVELS = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
 def run(arguments: Namespace) -> None:
-    from looprig_daemon.supervisor.supervisor import Supervisor  # POSIX only.
+    from looprig_daemon.supervisor.supervisor import serve  # POSIX only.
 
     line = "%(asctime)s %(message)s"
     if "JOURNAL_STREAM" in os.environ and not os.isatty(2):
@@ -28,4 +28,4 @@ def run(arguments: Namespace) -> None:
             logging.addLevelName(level, str(priority))
     logging.basicConfig(level=logging.INFO, format=line, datefmt="%H:%M:%S")
     end_with_parent()
-    Supervisor(arguments.rig).run()
+    serve(arguments.rig)

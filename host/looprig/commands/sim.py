@@ -3,16 +3,19 @@
 looprig sim
 looprig sim --trace truth.csv
 looprig sim --lock-step
+looprig sim --usb uno --fault freeze,at=30,for=0.6
 """
 
 import contextlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from looprig.cli.options import add_rig, add_seed
+from looprig.cli.options import add_rig, add_seed, whole_number
 from looprig.cli.report import say
 from looprig.simulator.bench import Bench
 from looprig.simulator.device import Device
+from looprig.simulator.faults import USB_BRIDGES, parse_fault
+from looprig.simulator.injection import accepting_faults
 from looprig.simulator.native import NativeEngine
 from looprig.simulator.stack import end_with_parent
 from looprig.simulator.terminal import Terminal
@@ -29,6 +32,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lock-step", action="store_true", help="run as fast as the daemon asks, repeatably"
     )
+    parser.add_argument("--usb", choices=list(USB_BRIDGES), help="deliver in this bridge's bursts")
+    parser.add_argument(
+        "--fault", action="append", default=[], help="as for `looprig inject`; may be repeated"
+    )
+    parser.add_argument(
+        "--first-tick", type=whole_number, default=0, metavar="N", help="it wraps at 2**32"
+    )
+    parser.add_argument(
+        "--first-count", type=int, default=0, metavar="N", help="of encoders; it wraps at 2**31"
+    )
     add_seed(parser)
 
 
@@ -36,12 +49,19 @@ def run(arguments: Namespace) -> None:
     rig = load_rig(arguments.rig)
     if rig.board is None:
         raise InputError(f"{arguments.rig} has no [board] table. Add one with `model` and `port`.")
-    plant, engine = load_plant(rig), NativeEngine(len(rig.actuators))
+    plant, engine = load_plant(rig), NativeEngine(len(rig.actuators), arguments.first_tick)
+    faults = [parse_fault(text, rig) for text in arguments.fault]
     end_with_parent()
     with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):
         terminal = resources.enter_context(contextlib.closing(Terminal(Path(rig.board.port))))
         trace = arguments.trace and resources.enter_context(arguments.trace.open("w", 1, "utf-8"))
-        device = Device(Bench(rig, engine, plant, arguments.seed, trace), terminal)
+        bench = Bench(rig, engine, plant, arguments.seed, trace, arguments.first_count)
+        device = Device(bench, terminal, arguments.seed)
+        for fault in faults + ([USB_BRIDGES[arguments.usb]] if arguments.usb else []):
+            device.inject(fault)
+        resources.enter_context(
+            accepting_faults(rig.name, lambda text: device.inject(parse_fault(text, rig)))
+        )
         say(f"The simulated board is at {terminal.link}. Ctrl-C ends it.")
         if arguments.lock_step:
             device.run_lock_step()

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from looprig.client.client import Client
+from looprig.simulator.injection import inject
 from looprig_protocol.errors import LooprigError
+from looprig_protocol.rig_source import read_rig_name
 
 START_S = 90.0
 END_S = 15.0
@@ -33,7 +35,7 @@ class Stack:
         try:
             self.start_sim()
             self.start_daemon()
-            self.wait_until(lambda status: status["tick"] is not None)
+            self.wait_until(lambda status: status["tick"] is not None and not status["loading"])
         except BaseException:
             self.close()
             raise
@@ -52,6 +54,10 @@ class Stack:
 
     def start_daemon(self) -> None:
         self.daemon = self._start(["daemon"])
+
+    def inject(self, *faults: str) -> None:
+        for fault in faults:
+            inject(read_rig_name(self.rig_path), fault)
 
     def wait_until(
         self, condition: Callable[[dict[str, Any]], object], timeout_s: float = START_S

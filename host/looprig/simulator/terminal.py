@@ -10,6 +10,7 @@ from looprig_protocol.errors import InputError, LooprigError
 
 # With no host the terminal is always "ready", so it has to be looked at by the clock.
 UNATTACHED_POLL_S = 0.005
+UNPLUGGED = -1
 
 
 class Terminal:
@@ -18,15 +19,25 @@ class Terminal:
     def __init__(self, link: Path) -> None:
         _check_free(link)
         self.link = link
-        self.descriptor, other_end = os.openpty()
-        tty.setraw(other_end)
-        self._name = os.ttyname(other_end)
-        os.close(other_end)
-        os.set_blocking(self.descriptor, False)
         self.attached = False
         """Whether a host has the port open."""
-        link.unlink(missing_ok=True)
-        link.symlink_to(self._name)
+        self.descriptor = UNPLUGGED
+        self.set_plugged(True)
+
+    def set_plugged(self, plugged: bool) -> None:
+        if plugged and self.descriptor == UNPLUGGED:
+            self.descriptor, other_end = os.openpty()
+            tty.setraw(other_end)
+            self._name = os.ttyname(other_end)
+            os.close(other_end)
+            os.set_blocking(self.descriptor, False)
+            self.link.unlink(missing_ok=True)
+            self.link.symlink_to(self._name)
+        elif not plugged and self.descriptor != UNPLUGGED:
+            if self.link.is_symlink() and str(self.link.readlink()) == self._name:
+                self.link.unlink()
+            os.close(self.descriptor)
+            self.descriptor, self.attached = UNPLUGGED, False
 
     def read(self, timeout_s: float) -> bytes:
         if self.attached:
@@ -50,9 +61,7 @@ class Terminal:
                 os.write(self.descriptor, data)
 
     def close(self) -> None:
-        if self.link.is_symlink() and str(self.link.readlink()) == self._name:
-            self.link.unlink()
-        os.close(self.descriptor)
+        self.set_plugged(False)
 
 
 def _check_free(link: Path) -> None:
