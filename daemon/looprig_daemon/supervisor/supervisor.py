@@ -27,7 +27,7 @@ from looprig_daemon.worker import Worker
 from looprig_protocol import recording, requests
 from looprig_protocol.errors import InputError, LooprigError
 from looprig_protocol.paths import RigPaths
-from looprig_protocol.rig import parse_rig
+from looprig_protocol.rig import Rig, parse_rig
 from looprig_protocol.rig_source import read_rig_text
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.configuration import configuration
