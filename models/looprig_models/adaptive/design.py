@@ -1,0 +1,110 @@
+"""A rig file read as an arm: its joints, its hand, and the settings with no blanks left."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol.errors import InputError, suggest
+from looprig_protocol.rig import Rig
+from looprig_protocol.rig.adaptive import AdaptiveSettings
+
+BEST = {
+    "feedback": "resolved",
+    "dynamics": "neurons",
+    "jacobian": "random",
+    "kinematic_rule": "prediction",
+}
+# The furthest step that the text finishes.
+PAPER = BEST | {"feedback": "pd", "jacobian": "lengths", "kinematic_rule": "tracking"}
+SLOWEST_RATE_HZ = 100
+
+
+class Design:
+    """Joint angles are in radians throughout; the hand keeps its sensors' units."""
+
+    def __init__(self, rig: Rig, paper: bool, choices: dict[str, Any]) -> None:
+        given = rig.adaptive or AdaptiveSettings()
+        defaults = PAPER if paper else BEST
+        blanks = {key: value for key, value in defaults.items() if getattr(given, key) is None}
+        self.rig, self.period_s = rig, rig.period_s
+        self.settings = msgspec.structs.replace(given, **blanks | choices)
+        if rig.rate_hz < SLOWEST_RATE_HZ:
+            raise InputError(
+                f"An arm needs a fast loop. Set `rate_hz` to {SLOWEST_RATE_HZ} or more."
+            )
+
+        names = self.joint_names = self._find_joints()
+        self.joints = len(names)
+        self.joint_indices = [rig.sensor_names.index(name) for name in names]
+        sensors = [rig.sensors[index] for index in self.joint_indices]
+        self.radian = np.array(
+            [1 if s.unit == "rad" else s.span / math.tau for s in sensors], float
+        )
+        """A radian in each joint sensor's units. Where they are others, its travel is one turn."""
+        self.travel = np.transpose([sensor.travel for sensor in sensors]) / self.radian
+        self.limits = np.transpose([sensor.bounds for sensor in sensors]) / self.radian
+        self.reach = np.array([sensor.span / 2 for sensor in rig.tracked])
+        """The hand's scale in each dimension."""
+        self.tracks_joints = rig.tracked_names == names
+        self.direction = np.array(
+            [a.fallback.direction if a.fallback else 1 for a in rig.actuators]
+        )
+        """The sign of the torque that raises each joint's sensor."""
+
+    def damping(self) -> Floats:
+        """The text's K_v, for each radian a second."""
+        fallbacks = [actuator.fallback for actuator in self.rig.actuators]
+        if self.settings.kv:
+            return self.for_each_joint("kv") * self.radian
+        if not all(each and each.kd for each in fallbacks):
+            raise InputError(
+                "The joints' damping is unknown. Give each actuator's `fallback` a `kd`, or add "
+                "`kv` to [adaptive]."
+            )
+        return np.abs([each.kd for each in fallbacks if each]) * self.radian
+
+    def for_each_joint(self, key: str) -> Floats:
+        values = getattr(self.settings, key) or []
+        if len(values) != self.joints:
+            raise InputError(
+                f"Give `{key}` in [adaptive] {self.joints} values, one for each joint."
+            )
+        return np.array(values)
+
+    def smoothing(self, time_constant_s: float) -> float:
+        """The share of the gap that a low-pass closes at each tick."""
+        return self.period_s / (self.period_s + time_constant_s)
+
+    def size_squared(self, movement: Any) -> Any:
+        """Of a movement of the hand, as a share of its reach."""
+        return (movement * movement) @ self.reach**-2
+
+    def saturate(self, wanted: Any) -> tuple[Any, Any]:
+        """The command, and for each joint whether it is the one wanted."""
+        low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
+        command = np.clip(wanted, low, high)
+        return command, command == wanted
+
+    def _find_joints(self) -> list[str]:
+        rig = self.rig
+        names = self.settings.joints or [a.fallback.sensor for a in rig.actuators if a.fallback]
+        if not len(names) == len(set(names)) == len(rig.actuators):
+            raise InputError(
+                "Each actuator needs a joint sensor of its own. Name it in the actuator's "
+                "`fallback`, or list them as `joints` in [adaptive]."
+            )
+        on_board = [sensor.name for sensor in rig.board_sensors]
+        for name in names:
+            if name not in on_board:
+                raise InputError(
+                    f"The joint {name!r} is no on-board sensor: {suggest(name, on_board)}"
+                )
+        if len(rig.tracked) > len(names):
+            raise InputError(
+                f"{len(names)} joints cannot follow {len(rig.tracked)} tracked sensors. Add "
+                "`tracked = false` to those that need no reference, such as the joints' own."
+            )
+        return names
