@@ -4,12 +4,13 @@ import math
 import random
 from collections.abc import Sequence
 
+from looprig_models.plants import Plant
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial.scaling import ANALOG_COUNTS, sample_scale
 
 
 class Converters:
-    """A plant gives a speed sensor its shaft's position, as a real encoder sees it."""
+    """An encoder that measures speed counts its shaft's position, so `advance` follows that."""
 
     def __init__(self, rig: Rig, seed: int) -> None:
         self._noise = (rig.plant and rig.plant.noise) or [0.0] * len(rig.sensors)
@@ -20,6 +21,29 @@ class Converters:
             for index, sensor in enumerate(rig.sensors)
             if not sensor.outside
         ]
+        self._shafts = {
+            index: 0.0
+            for index, sensor in enumerate(rig.sensors)
+            if sensor.encoder and not sensor.is_position
+        }
+        # A speed is the difference of two positions, each with this share of its noise.
+        self._shaft_noise_s = rig.period_s / math.sqrt(2)
+
+    def advance(self, plant: Plant, u: Sequence[float], duration_s: float) -> None:
+        """Lets time pass for the plant, and turns the shafts by Simpson's rule."""
+        if not self._shafts:
+            return plant.advance(u, duration_s)
+        steps = math.ceil(duration_s / plant.step_s - 1e-9) or 1
+        step_s = duration_s / steps
+        end = tuple(plant.outputs())
+        for _ in range(steps):
+            start = end
+            plant.advance(u, step_s / 2)
+            middle = tuple(plant.outputs())
+            plant.advance(u, step_s / 2)
+            end = tuple(plant.outputs())
+            for index in self._shafts:
+                self._shafts[index] += step_s * (start[index] + 4 * middle[index] + end[index]) / 6
 
     def add_noise(self, true_values: Sequence[float]) -> list[float]:
         return [
@@ -31,7 +55,10 @@ class Converters:
         """For the on-board sensors. An ADC code stands for the middle of its step."""
         step, counts = self._adc_step, []
         for index, offset, gain, analog in self._channels:
-            count = math.floor((values[index] - offset) / gain + 0.5)
+            value = values[index]
+            if index in self._shafts:
+                value = self._gauss(self._shafts[index], self._noise[index] * self._shaft_noise_s)
+            count = math.floor((value - offset) / gain + 0.5)
             if analog:
                 count = min(max(count, 0), ANALOG_COUNTS - 1) // step * step + step // 2
             counts.append(count)
