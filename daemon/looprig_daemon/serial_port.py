@@ -1,8 +1,10 @@
 """The serial port: opened and configured by pyserial, then used as a raw descriptor."""
 
+import contextlib
 import errno
 import os
 import termios
+from pathlib import Path
 
 import serial
 
@@ -77,5 +79,18 @@ def _explain(path: str, error: Exception) -> PortError:
     if code == errno.EACCES:
         return PortError(f"No permission to open {path}. Join its group, usually `dialout`.")
     if code in (errno.EAGAIN, errno.EBUSY):
-        return PortBusy(f"Another program holds {path}. End it first.")
+        return PortBusy(f"{path} is held by {_holder(path)}. End that first.")
     return PortError(f"{path} does not open as a serial port ({error}). Check `board.port`.")
+
+
+def _holder(path: str) -> str:
+    with contextlib.suppress(OSError):
+        port = Path(path).stat()
+        identity = f"{os.major(port.st_dev):02x}:{os.minor(port.st_dev):02x}:{port.st_ino}"
+        for lock in map(str.split, Path("/proc/locks").read_text().splitlines()):
+            if lock[5] == identity:
+                words = Path(f"/proc/{lock[4]}/cmdline").read_text().rstrip("\0").split("\0")
+                is_ours = "looprig_daemon.loop" in words
+                name = f"the daemon of the rig {words[-1]!r}" if is_ours else words[0]
+                return f"{name}, process {lock[4]}"
+    return "another program"

@@ -1,8 +1,7 @@
-"""Starts the loop process. Its one argument is the descriptor that leads to the supervisor."""
+"""Starts the loop process. It takes the supervisor's descriptor, and the rig's name for `ps`."""
 
 import gc
 import os
-import signal
 import socket
 import sys
 from pathlib import Path
@@ -22,9 +21,6 @@ WORKER_PRIORITY = 1
 
 
 def main() -> None:
-    # Ctrl-C and systemd signal every process; the supervisor must stop the board through us.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     setup = msgspec.json.decode(sys.stdin.buffer.read())
     rig = parse_rig(setup["rig_text"], Path(setup["rig_path"]))
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))

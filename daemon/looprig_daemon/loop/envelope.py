@@ -4,54 +4,66 @@ import math
 from collections.abc import Sequence
 
 from looprig_models.runtime import ControllerFault
-from looprig_protocol.rig import Rig
+from looprig_protocol.rig import Rig, Sensor
 
 DEFAULT_SHARE_OF_SPAN = 0.25
+# Towards a limit the envelope narrows, to leave the fallback some room; but not into the noise.
+SHARE_OF_WAY_TO_LIMIT = 0.6
+NARROWEST_SHARE_OF_SPAN = 0.02
 
 
 class Envelope:
-    """An error is excused as far as the target moved, and only until it has once been smaller."""
+    """One tracked sensor's. An error is excused as far as the target moved, until it has shrunk."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._sensors = rig.tracked
-        self._channels = [
-            (channel, index, sensor.envelope or DEFAULT_SHARE_OF_SPAN * sensor.span)
-            for channel, (index, sensor) in enumerate(
-                zip(rig.tracked_indices, rig.tracked, strict=True)
-            )
-        ]
+    def __init__(self, rig: Rig, sensor: Sensor) -> None:
+        self._sensor = sensor
+        self._index = rig.sensors.index(sensor)
+        self._channel = rig.tracked.index(sensor)
+        self._width = sensor.envelope or DEFAULT_SHARE_OF_SPAN * sensor.span
+        self._narrowest = min(self._width, NARROWEST_SHARE_OF_SPAN * sensor.span)
         self._drivers = [
-            [
-                (index, actuator.fallback.direction, *actuator.bounds)
-                for index, actuator in enumerate(rig.actuators)
-                if actuator.fallback and actuator.fallback.sensor == sensor.name
-            ]
-            for sensor in rig.tracked
+            (index, actuator.fallback.direction, *actuator.bounds)
+            for index, actuator in enumerate(rig.actuators)
+            if actuator.fallback and actuator.fallback.sensor == sensor.name
         ]
-        self._excused = [math.inf] * len(rig.tracked)
-        self._last_target: Sequence[float] = [0.0] * len(rig.tracked)
+        self.restart()
 
     def restart(self) -> None:
-        self._excused = [math.inf] * len(self._excused)
+        self._excused = math.inf
+        self._target = 0.0
+        # A swing is the time for which the error keeps one sign.
+        self._swing_peak, self._swing_travel = 0.0, math.inf
+        self._oscillating = False
 
-    def check(self, y: Sequence[float], target: Sequence[float], command: Sequence[float]) -> None:
-        for channel, index, width in self._channels:
-            error = target[channel] - y[index]
-            excused = self._excused[channel] + abs(target[channel] - self._last_target[channel])
-            if abs(error) <= excused or self._doing_its_best(channel, error, command):
-                excused = abs(error)
-            elif abs(error) > excused + width:
-                sensor = self._sensors[channel]
-                raise ControllerFault(
-                    f"The controller let {sensor.name!r} run to {y[index]:.4g} with its target at "
-                    f"{target[channel]:.4g}, outside its envelope of {width:.4g}. It may be "
-                    "unstable, or a sensor or motor may be wired backwards."
-                )
-            self._excused[channel] = excused
-        self._last_target = target
+    def check(self, y: Sequence[float], targets: Sequence[float], command: Sequence[float]) -> None:
+        target = targets[self._channel]
+        error, moved = target - y[self._index], abs(target - self._target)
+        size, excused = abs(error), self._excused + moved
+        if error * self._swing_peak < 0:
+            self._oscillating = abs(self._swing_peak) > max(self._width / 4, 2 * self._swing_travel)
+            self._swing_peak = self._swing_travel = 0.0
+        if size > abs(self._swing_peak):
+            self._swing_peak = error
+        self._swing_travel += moved
+        self._target = target
+        self._excused = min(size, excused)
+        if size - excused > self._narrowest:
+            self._judge(error, command)
 
-    def _doing_its_best(self, channel: int, error: float, command: Sequence[float]) -> bool:
-        for index, direction, low, high in self._drivers[channel]:
-            if command[index] == (high if error * direction > 0 else low):
-                return True
-        return False
+    def _judge(self, error: float, command: Sequence[float]) -> None:
+        # A loop with too much gain also saturates towards the target, on every swing.
+        if not self._oscillating and any(
+            command[index] == (high if error * direction > 0 else low)
+            for index, direction, low, high in self._drivers
+        ):
+            self._excused = abs(error)
+            return
+        sensor = self._sensor
+        room = abs(sensor.limits[error < 0] - self._target) if sensor.limits else math.inf
+        near_limit = abs(error) > SHARE_OF_WAY_TO_LIMIT * room and math.isfinite(self._width)
+        if near_limit or abs(error) > self._excused + self._width:
+            raise ControllerFault(
+                f"The controller let {sensor.name!r} run to {self._target - error:.4g} with its "
+                f"target at {self._target:.4g}, which is outside its envelope. It may be "
+                "unstable, or a sensor or motor may be wired backwards."
+            )

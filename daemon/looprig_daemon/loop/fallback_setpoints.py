@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial.scaling import Clock, value_scale, wrap_int32
 
+# The board's counts wrap, so a set-point much further away would lie on the wrong side.
+FURTHEST_COUNTS = 2**29
+
 
 class FallbackSetpoints:
     def __init__(self, rig: Rig) -> None:
@@ -20,7 +23,12 @@ class FallbackSetpoints:
             if (loop := actuator.fallback)
         ]
         self._following = [
-            (index, rig.tracked_names.index(loop.sensor), scale)
+            (
+                index,
+                rig.tracked_names.index(loop.sensor),
+                rig.sensor_names.index(loop.sensor),
+                scale,
+            )
             for index, loop, scale in self._loops
             if loop.sensor in rig.tracked_names
         ]
@@ -31,7 +39,9 @@ class FallbackSetpoints:
             wanted = present if loop.setpoint is None else loop.setpoint
             self._counts[index] = wrap_int32(scale.to_counts(wanted))
 
-    def for_target(self, target: Sequence[float]) -> list[int]:
-        for index, channel, scale in self._following:
-            self._counts[index] = wrap_int32(scale.to_counts(target[channel]))
+    def for_target(self, target: Sequence[float], y: Sequence[float]) -> list[int]:
+        for index, channel, sensor, scale in self._following:
+            reach = FURTHEST_COUNTS * abs(scale.gain)
+            wanted = min(max(target[channel], y[sensor] - reach), y[sensor] + reach)
+            self._counts[index] = wrap_int32(scale.to_counts(wanted))
         return self._counts

@@ -1,6 +1,7 @@
 """The conversation with the board: handshake, configuration, and requests until acknowledged."""
 
 import itertools
+import math
 import secrets
 import time
 from collections import deque
@@ -26,7 +27,7 @@ SILENCE_S = 2.0
 ADVANCE = encode(wire.Advance(1))
 
 OnAck = Callable[[wire.Ack | None], None]
-"""Gets None if the request was overtaken by a stop, or the connection was lost."""
+"""Gets None if the request was overtaken by a stop, or was not answered."""
 
 
 class Phase(Enum):
@@ -39,13 +40,14 @@ class Phase(Enum):
 class Listener(Protocol):
     def on_connected(self, welcome: wire.Welcome, was_reset: bool) -> None: ...
     def on_disconnected(self, reason: str) -> None: ...
-    def on_samples(self, samples: list[wire.Sample]) -> None: ...
+    def on_samples(self, samples: list[wire.Sample], newest: int) -> None: ...
     def on_event(self, event: wire.Event) -> None: ...
 
 
 class Pending(NamedTuple):
     request: wire.Request
     on_ack: OnAck
+    made_at: float
 
 
 class Link:
@@ -88,6 +90,7 @@ class Link:
             elif self.phase is Phase.GREETING:
                 self._say_hello()
             else:
+                self._give_up_waiting(now)
                 self._send_request()
         return REPEAT_S
 
@@ -97,25 +100,30 @@ class Link:
             messages = self.decoder.feed(self.port.read())
         except PortError as error:
             return self.close(str(error), REOPEN_S)
-        samples = []
+        token = self.token
+        samples = [each for each in messages if type(each) is wire.Sample and each.token == token]
+        if len(samples) == len(messages):
+            return self._deliver(samples, samples)
+        run: list[wire.Sample] = []
         for message in messages:
             if type(message) is wire.Sample and message.token == self.token:
-                samples.append(message)
+                run.append(message)
             else:
-                samples = self._deliver(samples)
+                self._deliver(run, samples)
+                run = []
                 self._handle(message)
-        self._deliver(samples)
+        self._deliver(run, samples)
 
     def request(self, request: wire.Request, on_ack: OnAck = lambda _: None) -> None:
         """A Stop goes first, and cancels whatever could arm the board after it."""
         if isinstance(request, wire.Stop) and self.port:
-            self._cancel(lambda each: isinstance(each, wire.Arm | wire.Release))
+            self._cancel(lambda each: isinstance(each, wire.Arm))
             self.port.make_room()
         request = msgspec.structs.replace(request, token=self.token, sequence=next(self._sequences))
         if isinstance(request, wire.Stop):
-            self.pending.appendleft(Pending(request, on_ack))
+            self.pending.appendleft(Pending(request, on_ack, self.now()))
         else:
-            self.pending.append(Pending(request, on_ack))
+            self.pending.append(Pending(request, on_ack, self.now()))
         if self.pending[0].request is request:
             self._send_request()
 
@@ -132,11 +140,10 @@ class Link:
         self.port, self.lock_step, self.advancing = None, False, False
         self._due = self.now() + reopen_after_s
 
-    def _deliver(self, samples: list[wire.Sample]) -> list[wire.Sample]:
-        if samples and self.phase is Phase.RUNNING:
-            self._listener.on_samples(samples)
+    def _deliver(self, run: list[wire.Sample], all_read: list[wire.Sample]) -> None:
+        if run and self.phase is Phase.RUNNING:
+            self._listener.on_samples(run, all_read[-1].tick)
             self._heard = self.now()
-        return []
 
     def _handle(self, message: wire.FromBoard) -> None:
         if isinstance(message, wire.Advanced):
@@ -199,7 +206,7 @@ class Link:
     def _on_welcome(self, welcome: wire.Welcome) -> None:
         if self.phase is not Phase.GREETING:
             if welcome.token == 0:
-                self._greet("The board was reset. Check its power supply, then arm it again.")
+                self._greet("The board was reset.")
         elif welcome.token == 0:
             self._say_hello()
         elif welcome.token != self.token:
@@ -248,6 +255,21 @@ class Link:
         if self.port and self.pending:
             self.port.write(encode(self.pending[0].request))
         self._due = self.now() + REPEAT_S
+
+    def _give_up_waiting(self, now: float) -> None:
+        """Its sender hears of it; but a Stop or a Release is repeated until it gets through."""
+        if self.phase is not Phase.RUNNING:
+            return
+        overdue = [each for each in self.pending if now - each.made_at > self._silence_s]
+        for each in overdue:
+            place = self.pending.index(each)
+            if isinstance(each.request, wire.Stop | wire.Release):
+                self.pending[place] = Pending(each.request, lambda _: None, math.inf)
+            else:
+                del self.pending[place]
+            each.on_ack(None)
+            if isinstance(each.request, wire.Arm):
+                self.request(wire.Stop(0, 0))  # Perhaps only its Ack was lost.
 
     def _on_ack(self, ack: wire.Ack) -> None:
         self._heard = self.now()

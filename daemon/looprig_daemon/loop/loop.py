@@ -72,10 +72,11 @@ class Loop:
                 elif link.port is port:
                     link.receive()
 
-    def on_samples(self, samples: list[wire.Sample]) -> None:
+    def on_samples(self, samples: list[wire.Sample], newest: int) -> None:
         if samples[-1].mode is not self.mode:
             self.note_mode(samples[-1].mode)
-        self.ticker.on_samples(samples, self._woke_ns)
+        self.ticker.on_samples(samples, newest, self._woke_ns)
+        self._enforce()
         if self._waiting:
             self._wake_waiters()
 
@@ -149,7 +150,8 @@ class Loop:
             self._batch_due = now + BATCH_S
         if now >= self._report_due:
             self._report_due = now + REPORT_S
-            self._check_health()
+            self._unanswered_reports += 1
+            self.ticker.silent = self._unanswered_reports > LEASE_REPORTS
             self._report()
         return min(timeout_s, self._report_due - now)
 
@@ -162,15 +164,20 @@ class Loop:
             return False
         if (stream := player.stream) and not stream.paused:
             return stream.complete or len(stream.rows) > len(player.ahead)
-        return bool(self._waiting)
+        return bool(self._waiting) or self.pilot.stop_at_rest
 
-    def _check_health(self) -> None:
+    def _enforce(self) -> None:
         pilot, timing = self.pilot, self.ticker.timing
-        timing.judge(pilot.tick)
+        if pilot.tick >= timing.next_verdict:
+            timing.judge(pilot.tick)
         if timing.refusal and pilot.armed and pilot.controller and not pilot.suspended:
             pilot.suspend(timing.refusal, faulted=False)
-        self._unanswered_reports += 1
-        self.ticker.silent = self._unanswered_reports > LEASE_REPORTS
+        if pilot.tick >= pilot.stop_at_tick:
+            reason = f"Stopped after `safety.max_armed_s`, {self.rig.safety.max_armed_s:g} s."
+            self.outbox.event("time_limit", pilot.tick, reason=reason)
+            self._orders.stop(lambda _: None)
+        elif pilot.stop_at_rest and not pilot.player.path:
+            self._orders.stop(lambda _: None)
 
     def _obey(self) -> bool:
         try:

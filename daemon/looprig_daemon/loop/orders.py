@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from looprig_daemon.loop.explanations import explain_refusal
 from looprig_daemon.loop.link import Phase
+from looprig_daemon.loop.player import Stream
 from looprig_daemon.loop.shadow import Shadow
 from looprig_models.runtime import Controller
 from looprig_models.runtime.arrays import pack_arrays, unpack_arrays
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 Reply = Callable[[str | None], None]
 """Takes the error, or None when the order was carried out."""
 ARM_VALID_S = 0.5
+UNANSWERED = "The board did not answer. Check its cable, and try again."
+UNCONFIRMED: dict[type, str] = {
+    wire.Arm: "The rig is not armed: a stop came first, or the board did not answer.",
+    wire.Stop: "The board has not confirmed the stop, which is being repeated. Cut the power.",
+}
 
 
 class Orders:
@@ -33,7 +39,8 @@ class Orders:
         last = self._loop.ticker.last
         if last is None and self._link.phase is Phase.RUNNING:
             return self._loop.after_ticks(1, lambda _: self.arm(reply))
-        self._pilot.resume()
+        if not self._loop.ticker.timing.refusal:
+            self._pilot.resume()
         last_tick = (last.tick if last else 0) + self._rig.ticks(ARM_VALID_S) + 1
         self._ask_board(wire.Arm(0, 0, last_tick % 2**32), reply)
 
@@ -59,6 +66,7 @@ class Orders:
     def set(self, reply: Reply, values: dict[str, float]) -> None:
         self._steer(list(values))
         present = zip(self._rig.tracked_names, self._player.setpoint, strict=True)
+        self._pilot.stop_at_rest = False
         self._player.move_to([values.get(name, value) for name, value in present])
         reply(None)
 
@@ -70,13 +78,14 @@ class Orders:
         self._require_connection()
         self._loop.after_ticks(ticks, reply)
 
-    def begin(self, reply: Reply, stream: int, kind: str, replace: bool) -> None:
+    def begin(self, reply: Reply, stream: int, kind: str, replace: bool, then: str | None) -> None:
         if kind == "excited" and not self._controlled():
             raise LooprigError("Exploration needs a controller to add to. Load one first.")
         if replace:
             self._pilot.end_stream("replaced", "Another stream replaced this one.")
         self._steer([] if kind == "open_loop" else None)
-        self._player.begin(stream, kind)
+        self._pilot.stop_at_rest = False
+        self._player.begin(Stream(stream, kind, then))
         reply(None)
 
     def feed(self, reply: Reply, stream: int, rows: bytes, last: bool) -> None:
@@ -98,15 +107,6 @@ class Orders:
             raise LooprigError("No trajectory is playing.")
         self._player.pause(paused)
         reply(None)
-
-    def stop_at_rest(self, reply: Reply) -> None:
-        """Stops once the reference has braked, unless a new stream has begun by then."""
-        if not self._pilot.armed or self._player.stream:
-            reply(None)
-        elif self._player.path:
-            self._loop.after_ticks(1, lambda _: self.stop_at_rest(reply))
-        else:
-            self.stop(reply)
 
     def load(
         self, reply: Reply, file: str, learned: str | None, frozen: bool, shadow: bool
@@ -209,7 +209,7 @@ class Orders:
     def _ask_board(self, request: wire.Request, reply: Reply) -> None:
         def on_ack(ack: wire.Ack | None) -> None:
             if ack is None:
-                return reply(self._link.problem or "A stop overtook this request.")
+                return reply(self._link.problem or UNCONFIRMED.get(type(request), UNANSWERED))
             self._loop.note_mode(ack.mode, granted=isinstance(request, wire.Arm))
             reply(None if ack.result is wire.Result.DONE else explain_refusal(self._rig, ack))
 

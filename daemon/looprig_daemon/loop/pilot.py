@@ -31,10 +31,14 @@ class Pilot:
         self.suspended: str | None = None
         """Why the controller may not drive until the next `arm` or `load`."""
         self.armed = False
+        self.stop_at_rest = False
+        """A stream has ended, and the rig goes safe once the reference has braked."""
+        self.stop_at_tick = math.inf
+        """When the longest armed time is up."""
         self.waiting_for: str | None = None
         """An outside sensor with no fresh value."""
         self.tick = 0
-        self._envelope = Envelope(rig)
+        self._envelopes = [Envelope(rig, sensor) for sensor in rig.tracked]
         self._duty_scales = [duty_scale(actuator) for actuator in rig.actuators]
         self._bounds = [actuator.bounds for actuator in rig.actuators]
         self._retake_ticks = rig.delay_ticks + rig.ticks(rig.hold_s) + 1
@@ -58,6 +62,9 @@ class Pilot:
         if armed != self.armed:
             self.armed = self._must_rest = armed
             self._driving = self._had_control = self._steered = False
+            self.stop_at_rest = False
+            longest_s = self._rig.safety.max_armed_s if armed else None
+            self.stop_at_tick = self.tick + self._rig.ticks(longest_s) if longest_s else math.inf
             if not armed:
                 self.end_stream("aborted", "The rig was stopped or has faulted.")
 
@@ -92,6 +99,10 @@ class Pilot:
             if stream.kind == "open_loop":
                 self._must_rest, self._steered = True, False
                 self._release(faulted=False)
+            after = stream.then or self._rig.safety.on_end
+            if state != "done" and stream.then != "safe":
+                after = self._rig.on_abort
+            self.stop_at_rest = self.armed and after == "safe"
             self._outbox.event(
                 "stream", self.tick, stream=stream.number, state=state, reason=reason
             )
@@ -114,7 +125,7 @@ class Pilot:
             except ControllerFault as fault:
                 self.suspend(str(fault), faulted=True)
         if self._command is None:
-            return wire.Follow(self._link.token, board_tick, self._setpoints())
+            return wire.Follow(self._link.token, board_tick, self._setpoints(y))
         scaled = zip(self._command, self._duty_scales, strict=False)
         duties = [round((u - offset) / gain) for u, (offset, gain) in scaled]
         return wire.Command(self._link.token, board_tick, duties)
@@ -188,7 +199,8 @@ class Pilot:
             self._flags |= RESET
             controller.reset(y, applied)
             controller.window[:] = window = self.player.window(controller.preview)
-            self._envelope.restart()
+            for envelope in self._envelopes:
+                envelope.restart()
             if self.shadow:
                 self.shadow.needs_reset = True
             if controller.preview:
@@ -200,10 +212,11 @@ class Pilot:
     ) -> None:
         try:
             controller.commit(command)
-            if row.actuators:
-                self._envelope.restart()  # Exploration strays on purpose; the limits still hold.
-            else:
-                self._envelope.check(y, row.target, command)
+            for envelope in self._envelopes:
+                if row.actuators:
+                    envelope.restart()  # Exploration strays on purpose; the limits still hold.
+                else:
+                    envelope.check(y, row.target, command)
         except ControllerFault as fault:
             self.suspend(str(fault), faulted=True)
         controller.push_reference(self.player.ahead[controller.preview].reference)
@@ -219,7 +232,7 @@ class Pilot:
         self._driving = self._had_control = False
         self._retake_at = 0
 
-    def _setpoints(self) -> list[int]:
+    def _setpoints(self, y: list[float]) -> list[int]:
         if not self._steered:
             return []
-        return self._fallback.for_target(self.player.ahead[0].target)
+        return self._fallback.for_target(self.player.ahead[0].target, y)

@@ -26,6 +26,8 @@ class Row(NamedTuple):
 class Stream:
     number: int
     kind: str
+    then: str | None
+    """Stands in for the rig file's `on_end`; "safe" also holds for an abort."""
     rows: deque[Row] = field(default_factory=deque)
     received: int = 0
     complete: bool = False
@@ -98,9 +100,9 @@ class Player:
         else:
             self._holding, self.path = Row(setpoint, setpoint), None
 
-    def begin(self, number: int, kind: str) -> None:
+    def begin(self, stream: Stream) -> None:
         self.end()
-        self.stream, self.ran_dry = Stream(number, kind), False
+        self.stream, self.ran_dry = stream, False
 
     def feed(self, content: bytes, last: bool) -> None:
         stream, tracked = self.stream, len(self._still)

@@ -50,10 +50,13 @@ class Ticker:
             self.y[index] = self.readings.values[index] = value
             self._fresh_until[index] = self._pilot.tick + self._stale_ticks[index]
 
-    def on_samples(self, samples: list[wire.Sample], woke_ns: int) -> None:
-        newest = samples[-1].tick
-        if len(samples) > self._backlog_ticks:
-            samples = samples[-1:]
+    def on_samples(self, samples: list[wire.Sample], newest: int, woke_ns: int) -> None:
+        """`newest` is the last tick that has been read, which may come after these."""
+        if (
+            newest != samples[0].tick
+            and wrap_int32(newest - samples[0].tick) >= self._backlog_ticks
+        ):
+            samples = self._skip(samples, newest)
         for sample in samples:
             last = self.last or sample
             elapsed = wrap_int32(sample.tick - last.tick) if self.last else 1
@@ -78,6 +81,14 @@ class Ticker:
                 self._outbox.counters["late_commands"] += 1
             self._pilot.conclude(sample.mode, y, applied, UNSENT if unsent else 0)
             self.last, self.y = sample, y.copy()
+
+    def _skip(self, samples: list[wire.Sample], newest: int) -> list[wire.Sample]:
+        """Only the board can measure how late they are, so the oldest still gets an answer."""
+        if self._link.port and not self.silent:
+            self._link.port.write(encode(wire.Follow(self._link.token, samples[0].tick, [])))
+        for sample in samples[:-1]:
+            self.timing.ages[sample.age] += 1
+        return samples[-1:] if samples[-1].tick == newest else []
 
     def _begin_tick(self) -> None:
         pilot = self._pilot

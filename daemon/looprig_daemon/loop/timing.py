@@ -8,7 +8,7 @@ from looprig_protocol.serial.messages import NO_AGE
 
 WINDOW_TICKS = 1000
 FEWEST_ANSWERS = 200
-# A stall of 100 ms in a second must not count, while any regular burst does.
+# A stall makes few answers old, since none are sent during it; a burst makes them all old.
 USUAL_SHARE = 0.75
 RECOMMENDED_SHARE = 0.98
 TURNAROUND_BUCKETS = 24
@@ -24,16 +24,14 @@ class Timing:
         self.turnarounds = [0] * TURNAROUND_BUCKETS
         """Bucket i counts answers that took under 2**i microseconds within this process."""
         self._ages_before = self.ages.copy()
-        self._next_verdict = FEWEST_ANSWERS
+        self.next_verdict = FEWEST_ANSWERS
         self.needed_delay_ticks: int | None = None
         self.refusal: str | None = None
 
     def judge(self, samples: int) -> None:
-        """Call now and then with the count of samples so far."""
-        if samples < self._next_verdict:
-            return
+        """Call when the count of samples has reached `next_verdict`."""
         recent = [now - then for now, then in zip(self.ages, self._ages_before, strict=True)]
-        self._ages_before, self._next_verdict = self.ages.copy(), samples + WINDOW_TICKS
+        self._ages_before, self.next_verdict = self.ages.copy(), samples + WINDOW_TICKS
         # In a burst the board reports only the oldest answer, which is what the delay must cover.
         cumulative = list(itertools.accumulate(recent[:NO_AGE]))
         usual, rare = (

@@ -21,6 +21,8 @@ from looprig_protocol.rig import Rig
 log = logging.getLogger(__name__)
 FLUSH_S = 0.5
 RETRY_S = 5.0
+# An hour's worth. The writer keeps an index entry in memory for each.
+MOST_FLUSHES = 7200
 MOST_WAITING_ITEMS = 4096
 MB = 10**6
 
@@ -38,7 +40,8 @@ class Recorder:
         self._start_ns = time.time_ns()
         self._wants_checkpoint_at: float | None = None
         self._problem: str | None = None
-        self._unrecorded_ticks = self._overflowed_ticks = 0
+        self._unrecorded_ticks = self._overflowed_ticks = self._unflushed_ticks = 0
+        self._flushes = 0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -49,11 +52,12 @@ class Recorder:
         except queue.Full:
             self._overflowed_ticks += len(item) if isinstance(item, np.ndarray) else 0
 
-    def ask_for_checkpoint(self, ask: Callable[[], None]) -> None:
-        """Calls `ask` when a new file is due."""
-        if self._wants_checkpoint_at is not None and time.monotonic() >= self._wants_checkpoint_at:
-            self._wants_checkpoint_at = time.monotonic() + RETRY_S
-            ask()
+    def wants_checkpoint(self) -> bool:
+        """True, once in a while, as long as a new file is due."""
+        if self._wants_checkpoint_at is None or time.monotonic() < self._wants_checkpoint_at:
+            return False
+        self._wants_checkpoint_at = time.monotonic() + RETRY_S
+        return True
 
     def status(self) -> dict[str, Any]:
         writer = self._writer
@@ -90,6 +94,8 @@ class Recorder:
             self._problem, self._wants_checkpoint_at = problem, time.monotonic() + RETRY_S
             with contextlib.suppress(OSError):
                 self._finish()
+            self._unrecorded_ticks += self._unflushed_ticks
+            self._unflushed_ticks = 0
 
     def _write(self, item: Item) -> None:
         if isinstance(item, dict):
@@ -97,11 +103,11 @@ class Recorder:
         elif isinstance(item, tuple):
             if self._writer:
                 self._writer.attach(*item)
+        elif self._writer:
+            self._unflushed_ticks += len(item)
+            self._writer.add_rows(item)
         else:
             self._unrecorded_ticks += len(item)
-            if self._writer:
-                self._writer.add_rows(item)
-                self._unrecorded_ticks -= len(item)
 
     def _write_event(self, event: dict[str, Any]) -> None:
         if event["event"] == "connected":
@@ -133,14 +139,16 @@ class Recorder:
     def _flush(self) -> None:
         assert self._writer
         self._writer.flush()
+        self._unflushed_ticks, self._flushes = 0, self._flushes + 1
         self._check_space()
-        if self._writer.size > self._rig.recording.rotate_mb * MB:
+        if self._writer.size > self._rig.recording.rotate_mb * MB or self._flushes > MOST_FLUSHES:
             self._wants_checkpoint_at = self._wants_checkpoint_at or time.monotonic()
 
     def _finish(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
             writer.close()
+            self._unflushed_ticks = self._flushes = 0
 
     def _check_space(self) -> None:
         floor_mb = self._rig.recording.min_free_mb

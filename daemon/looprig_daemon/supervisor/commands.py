@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Union
 import msgspec
 
 from looprig_daemon.supervisor.caller import Caller
+from looprig_daemon.supervisor.status import status_of
 from looprig_protocol import requests
 from looprig_protocol.errors import InputError, LooprigError, suggest
 
@@ -41,6 +42,7 @@ class Commands:
         self.begin, self.feed = supervisor.streams.begin, supervisor.streams.feed
         self.abort = supervisor.streams.abort
         self.load, self.unload = supervisor.controllers.load, supervisor.controllers.unload
+        self.closing = False
         self.learning = supervisor.controllers.learning
 
     def handle(self, frames: list[bytes], caller: Caller, was_held_up: bool) -> None:
@@ -48,16 +50,18 @@ class Commands:
             request = decode_request(frames)
             if was_held_up and not isinstance(request, ALWAYS_TIMELY):
                 raise LooprigError("The daemon was held up, so it ignored this. Ask again.")
+            if self.closing and not isinstance(request, ALWAYS_TIMELY):
+                raise LooprigError("The daemon is shutting down. Ask again when it is back.")
             getattr(self, type(request).__name__.lower())(request, caller)
         except (LooprigError, OSError) as error:
             caller.fail(error)
 
     def status(self, _: requests.Status, caller: Caller) -> None:
-        caller.succeed(**self._supervisor.status())
+        caller.succeed(**status_of(self._supervisor))
 
     def describe(self, _: requests.Describe, caller: Caller) -> None:
         active = self._supervisor.controllers.active
-        running = None if self._supervisor.report["suspended"] else active
+        running = None if self._supervisor.tracker.report["suspended"] else active
         caller.succeed(
             rig=self._supervisor.rig_text,
             description=running and msgspec.to_builtins(running.description),

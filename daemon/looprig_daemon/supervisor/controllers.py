@@ -1,34 +1,28 @@
 """Controllers on their way to the loop, and what they learn on its way to the disk."""
 
 import logging
-import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from looprig_daemon.recorder.recorder import Recorder
 from looprig_daemon.supervisor.caller import Caller
-from looprig_daemon.supervisor.loop_process import python_command
 from looprig_daemon.supervisor.stored import Stored
+from looprig_daemon.supervisor.vetting import Vetting
 from looprig_daemon.worker import Worker
 from looprig_models.runtime.arrays import pack_arrays, unpack_arrays
 from looprig_models.runtime.description import LEARNED, TABLE, Description, digest_of
 from looprig_protocol import requests
-from looprig_protocol.errors import InputError, LooprigError
+from looprig_protocol.errors import LooprigError
 from looprig_protocol.files import write_atomically
 from looprig_protocol.paths import RigPaths
 from looprig_protocol.recording import checkpoint_attachment
 from looprig_protocol.rig import Rig
 
 log = logging.getLogger(__name__)
-VETTING_S = 20.0
-LARGEST_SHARE_OF_TICK = 0.5
-# A longer step would look like a hung loop, at any rate.
-LONGEST_STEP_S = 0.1
+MOST_LOADING = 4
 SAVE_EVERY_S = 30.0
 
 
@@ -53,6 +47,7 @@ class Controllers:
         self._rig, self._paths, self._stored = rig, paths, stored
         self._recorder, self._disk, self._order = recorder, disk, order
         self.vetter = Worker()
+        self._vetting = Vetting(rig)
         self.active: Loaded | None = None
         self.shadow: Loaded | None = None
         self.problem: str | None = None
@@ -98,13 +93,15 @@ class Controllers:
             self.loading -= 1
             if error is None:
                 return caller.succeed(
-                    controller=self._describe(self.shadow if request.shadow else self.active)
+                    controller=self.describe(self.shadow if request.shadow else self.active)
                 )
             if not caller.waiting:
                 self.problem = f"The last controller could not be loaded again. {error}"
                 log.error(self.problem)
             caller.fail(error)
 
+        if self.loading >= MOST_LOADING:
+            return caller.fail("Other controllers are still loading. Ask again later.")
         self.loading += 1
         self.vetter.submit(lambda: self._vet(request), on_vetted)
 
@@ -182,10 +179,7 @@ class Controllers:
 
         self._disk.submit(write, written)
 
-    def status(self) -> dict[str, Any] | None:
-        return self._describe(self.active)
-
-    def _describe(self, loaded: Loaded | None) -> dict[str, Any] | None:
+    def describe(self, loaded: Loaded | None) -> dict[str, Any] | None:
         return loaded and {
             "name": loaded.name,
             "kind": loaded.description.kind,
@@ -194,34 +188,13 @@ class Controllers:
             "frozen": self._stored.now.frozen,
         }
 
+    def close(self) -> None:
+        self._vetting.abandon()
+
     def _vet(self, request: requests.Load) -> Loaded:
-        try:
-            trial = subprocess.run(
-                python_command("looprig_models.runtime.vetting"),
-                input=request.content,
-                capture_output=True,
-                timeout=VETTING_S,
-                check=True,
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(
-                f"The controller did not finish a step in {VETTING_S:g} s. Remove its endless loop."
-            ) from None
-        except subprocess.CalledProcessError:
-            raise InputError("The controller crashed on its first step. Make it again.") from None
-        verdict = msgspec.json.decode(trial.stdout)
-        if "refusal" in verdict:
-            raise InputError(verdict["refusal"])
-        description = msgspec.convert(verdict["description"], Description)
-        description.check_fits(self._rig)
-        allowed_s = min(LARGEST_SHARE_OF_TICK * self._rig.period_s, LONGEST_STEP_S)
-        if verdict["step_s"] > allowed_s:
-            raise InputError(
-                f"The controller is too slow: a step takes {verdict['step_s'] * 1e3:.3g} ms, and "
-                f"this rig allows {allowed_s * 1e3:.3g} ms. Make it smaller, or lower the rate."
-            )
+        description, learns = self._vetting.vet(request.content)
         digest = digest_of(request.content)
         if not (file := self._paths.controller_file(digest)).exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, request.content)
-        return Loaded(request.name, digest, description, verdict["learns"], request.temporary)
+        return Loaded(request.name, digest, description, learns, request.temporary)

@@ -1,12 +1,14 @@
 """The supervisor's end of the loop process."""
 
+import contextlib
 import itertools
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,8 @@ import msgspec
 from looprig_daemon.channel import Channel
 
 OnReply = Callable[[str | None], None]
-READ_BYTES = 2**20
+READ_BYTES = 2**16
+MOST_AWAITED = 256
 
 
 def python_command(module: str) -> list[str]:
@@ -23,12 +26,22 @@ def python_command(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
+@contextlib.contextmanager
+def deaf_to_signals() -> Iterator[None]:
+    """For children. Ctrl-C and systemd signal them too, but the supervisor must end them itself."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class LoopProcess:
-    def __init__(self, rig_text: str, rig_path: Path, may_adopt: bool) -> None:
+    def __init__(self, name: str, rig_text: str, rig_path: Path, may_adopt: bool) -> None:
         ours, theirs = socket.socketpair()
-        with theirs:
+        with theirs, deaf_to_signals():
             self._process = subprocess.Popen(
-                [*python_command("looprig_daemon.loop"), str(theirs.fileno())],
+                [*python_command("looprig_daemon.loop"), str(theirs.fileno()), name],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
@@ -47,13 +60,20 @@ class LoopProcess:
     def order(self, name: str, on_reply: OnReply | None = None, **arguments: Any) -> None:
         number = None
         if on_reply:
+            if len(self._awaited) >= MOST_AWAITED and name != "stop":
+                return on_reply("The daemon has too many requests waiting. Ask again later.")
             self._awaited[number := next(self._numbers)] = (name, on_reply)
         self.channel.send(name, number, arguments)
 
+    def owes(self, order: str) -> bool:
+        return any(name == order for name, _ in self._awaited.values())
+
     def receive(self, handle: Callable[..., None]) -> None:
         """Passes on each message that is no reply. Raises EOFError if the process has died."""
+        if self.channel.unsent:
+            self.channel.flush()
         for kind, *contents in self.channel.receive(READ_BYTES):
-            self.heard_at = time.monotonic()
+            self.started, self.heard_at = True, time.monotonic()
             if kind == "reply":
                 self._awaited.pop(contents[0])[1](contents[1])
             else:

@@ -27,7 +27,6 @@ LARGEST_VALUE = 1e15
 class Stream:
     number: int
     kind: str
-    then: str | None
     heard_at: float
     state: str = "playing"
     reason: str | None = None
@@ -51,7 +50,7 @@ class Streams:
             raise LooprigError(
                 "Another stream is playing. Wait for it, or take over with --replace."
             )
-        stream = Stream(next(self._numbers), request.kind, request.then, time.monotonic())
+        stream = Stream(next(self._numbers), request.kind, time.monotonic())
 
         def on_reply(error: str | None) -> None:
             if error:
@@ -62,7 +61,12 @@ class Streams:
             caller.succeed(stream=stream.number, room=requests.QUEUE_ROWS)
 
         self._order(
-            "begin", on_reply, stream=stream.number, kind=request.kind, replace=request.replace
+            "begin",
+            on_reply,
+            stream=stream.number,
+            kind=request.kind,
+            replace=request.replace,
+            then=request.then,
         )
 
     def feed(self, request: requests.Feed, caller: Caller) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from looprig.client.client import Client
 
 CHUNK_ROWS = 2048
-SOURCE_PATIENCE_S = 0.02
+SOURCE_PATIENCE_S = 0.05
 
 
 class Playback:
@@ -87,9 +88,10 @@ class _Source:
     def take(self, room: int) -> tuple[bytes, bool]:
         """What is ready and fits, and whether it is the end."""
         parts: list[bytes] = []
+        deadline = time.monotonic() + SOURCE_PATIENCE_S
         while not self._ended:
             if self._held is None:
-                self._fetch(SOURCE_PATIENCE_S if not parts else 0.001)
+                self._fetch(max(deadline - time.monotonic(), 0))
             if self._held is None or len(self._held) > room:
                 break
             parts.append(self._held.astype("<f8").tobytes())

@@ -99,7 +99,9 @@ class Controller:
         self._write_command(queue, len(queue) - row, *command)
         self._resetting[()] = False
         if not self._memory.keep(frozen=self.frozen):
-            raise ControllerFault("The controller's state is no longer finite.")
+            raise ControllerFault(
+                "The controller's state is no longer finite, or has left its table."
+            )
 
     def warm_up(self) -> None:
         """Runs the graph and keeps nothing, since the first runs allocate and are slow."""

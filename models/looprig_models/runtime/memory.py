@@ -49,17 +49,20 @@ class Memory:
         return {name: array for name, array in self.arrays.items() if not name.startswith(STATE)}
 
     def keep(self, *, frozen: bool) -> bool:
-        """False, and nothing is kept, if any new value is not finite."""
+        """False, and nothing is kept, if a new value is not finite or has no such row."""
         if np.isfinite(self._written, self._finite).tobytes() != self._all_finite:
             return False
         if frozen:
             self._transient[0][:] = self._transient[1]
             return True
+        try:
+            for name, table, rows, values in self._table_updates:
+                for log in self._undo_logs:
+                    log.append((name, rows.copy(), table[rows]))
+                table[rows] = values
+        except (IndexError, ValueError):
+            return False
         self._current[:] = self._next
-        for name, table, rows, values in self._table_updates:
-            for log in self._undo_logs:
-                log.append((name, rows.copy(), table[rows]))
-            table[rows] = values
         return True
 
     def restore(self, arrays: Mapping[str, Floats]) -> None:

@@ -3,6 +3,8 @@
 Reads the file from standard input, and prints its description and step time, or the refusal.
 """
 
+import resource
+import signal
 import statistics
 import sys
 import time
@@ -17,6 +19,8 @@ from looprig_models.runtime.controller import Controller, ControllerFault
 from looprig_protocol.errors import InputError
 
 STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+CPU_LIMIT_S = 15
+STEPPING_LIMIT_S = 2.0
 TIMED_STEPS = 50
 TIMING_BUDGET_S = 0.2
 
@@ -49,6 +53,7 @@ def time_step(controller: Controller) -> float:
     """The median CPU time of a step, which a busy machine does not inflate."""
     y = np.zeros(len(controller.description.sensors))
     times: list[float] = []
+    signal.setitimer(signal.ITIMER_VIRTUAL, STEPPING_LIMIT_S)
     while len(times) < TIMED_STEPS and sum(times) < TIMING_BUDGET_S:
         start = time.thread_time()
         try:
@@ -60,6 +65,8 @@ def time_step(controller: Controller) -> float:
 
 
 def main() -> None:
+    # The kernel ends a graph that never returns, even if the daemon has gone by then.
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_LIMIT_S, CPU_LIMIT_S))
     content = sys.stdin.buffer.read()
     try:
         check_self_contained(content)
