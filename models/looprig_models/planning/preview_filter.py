@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from looprig_models.reference_model import inverse_taps
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
+
+# Up to this many products, summing them is quicker than a Fourier transform.
+DIRECT_PRODUCTS = 20_000
 
 
 class PreviewFilter(NamedTuple):
@@ -15,6 +19,8 @@ class PreviewFilter(NamedTuple):
 
     taps: Floats
     ahead: int
+    within: Floats | None = None
+    """The lowest and highest values to aim for, as two rows. The targets are left as they are."""
 
     @classmethod
     def inverse_of(cls, model: list[TransferFunction] | None, channels: int) -> "PreviewFilter":
@@ -42,10 +48,22 @@ class PreviewFilter(NamedTuple):
         if carried is not None and self.ahead:
             yield self._filter(np.pad(carried, ((0, self.ahead), (0, 0)), mode="edge"))
 
+    def reference_for(self, target: Floats) -> Floats:
+        """Row for row, without the run-up. Suits a target that starts at rest."""
+        return np.concatenate([reference for _, reference in self.plan([target])])[self.ahead :]
+
     def _filter(self, rows: Floats) -> tuple[Floats, Floats]:
         overlap = len(self.taps) - 1
         count = len(rows) - overlap
-        reference = np.zeros((count, rows.shape[1]))
-        for lag, tap in enumerate(self.taps):
-            reference += rows[overlap - lag :][:count] @ tap.T
+        aim = rows if self.within is None else np.clip(rows, *self.within)
+        if not overlap:
+            reference = aim @ self.taps[0].T
+        elif count * len(self.taps) <= DIRECT_PRODUCTS:
+            windows = sliding_window_view(aim, len(self.taps), axis=0)
+            reference = np.einsum("kjl,lij->ki", windows, self.taps[::-1])
+        else:
+            size = 1 << (len(rows) - 1).bit_length()
+            taps, moves = (np.fft.rfft(each, size, axis=0) for each in (self.taps, aim - aim[0]))
+            filtered = np.fft.irfft(np.einsum("kij,kj->ki", taps, moves), size, axis=0)
+            reference = filtered[overlap : len(rows)] + self.taps.sum(axis=0) @ aim[0]
         return rows[overlap - self.ahead :][:count], reference

@@ -1,0 +1,1 @@
+"""Level L2 of the hierarchical controller: primitives, learned by iterative learning control."""

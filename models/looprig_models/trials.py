@@ -1,0 +1,50 @@
+"""How learning code moves a rig: it is handed an object that runs trials."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from looprig_models.log import Log
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol.rig import Rig
+
+
+class Response(NamedTuple):
+    """What the rig did, with a row for each row that it was given."""
+
+    time_s: Floats
+    y: Floats
+    """All the sensors."""
+    applied: Floats
+    """The actuators' means over the tick that ended with each row."""
+
+    def log(self) -> Log:
+        return Log(self.time_s[:-1], self.y[:-1], self.applied[1:])
+
+
+class Trials(Protocol):
+    """Some ticks may pass between two trials, with the last target held."""
+
+    @property
+    def rig(self) -> Rig: ...
+
+    def follow(
+        self, target: Floats, reference: Floats, excitation: Floats | None = None
+    ) -> Response:
+        """Gives the controller `reference`, and adds `excitation` to its commands."""
+
+    def drive(self, commands: Floats) -> Response:
+        """Sets the actuators directly. Afterwards they are at their safe values."""
+
+    def say(self, text: str) -> None:
+        """Tells the user how it is going."""
+
+
+def actuator_bounds(rig: Rig) -> Floats:
+    """The lowest values and the highest, as two rows."""
+    return np.transpose([actuator.bounds for actuator in rig.actuators])
+
+
+def tracked_travel(rig: Rig) -> Floats:
+    """Where experiments may take the tracked sensors, as two rows."""
+    return np.transpose([sensor.travel for sensor in rig.tracked])
