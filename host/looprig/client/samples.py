@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from looprig_models.log import Log
 from looprig_models.runtime.arrays import Floats
-from looprig_protocol.recording import FLAGS, MODE, TICK, RowLayout
+from looprig_protocol.recording import FLAGS, MODE, TICK, Flag, RowLayout
 from looprig_protocol.rig import Rig
 
 
@@ -92,7 +93,24 @@ class Samples:
 
     @property
     def mse(self) -> dict[str, float]:
-        """Over the ticks that had a target."""
-        squares = self.error[~np.isnan(self.error).any(axis=1)] ** 2
+        """Over the measured ticks that had a target."""
+        error = self.error
+        squares = error[self.measured & ~np.isnan(error).any(axis=1)] ** 2
         means = squares.mean(axis=0) if len(squares) else np.full(len(self.rig.tracked), np.nan)
         return dict(zip(self.rig.tracked_names, means.tolist(), strict=True))
+
+    @property
+    def measured(self) -> NDArray[np.bool_]:
+        """False where the sample was lost, and the daemon interpolated it."""
+        return np.asarray(self.flags & Flag.ESTIMATED == 0)
+
+    def log_rows(self) -> NDArray[np.intp]:
+        """The rows that were measured, and whose actuator values the very next row reports."""
+        measured = self.measured
+        known = measured[:-1] & measured[1:] & (np.diff(self.tick) == 1)
+        return np.flatnonzero(known & np.isfinite(self.sensors[:-1]).all(axis=1))
+
+    def log(self, source: str = "the run") -> Log:
+        """As the learning code takes it. Lost ticks are gaps in its time."""
+        kept = self.log_rows()
+        return Log(self.t[kept], self.sensors[kept], self.applied[kept + 1], source)

@@ -1,7 +1,8 @@
 """One reader for logs and trajectories, as people really save them."""
 
-from looprig.tables.log import add_table_options, read_log
+from looprig.tables.log import read_log
+from looprig.tables.options import TableOptions, add_table_options
 from looprig.tables.reading import read_table
-from looprig.tables.table import Table
+from looprig.tables.table import Table, open_table
 
-__all__ = ["Table", "add_table_options", "read_log", "read_table"]
+__all__ = ["Table", "TableOptions", "add_table_options", "open_table", "read_log", "read_table"]

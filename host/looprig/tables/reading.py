@@ -1,13 +1,30 @@
-"""Reads a file into a Table."""
+"""A whole table at once."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from looprig.tables.table import Table
+from looprig.tables.grid import Column
+from looprig.tables.matching import column_called
+from looprig.tables.options import TableOptions
+from looprig.tables.table import open_table
+from looprig_models.runtime.arrays import Floats
 
 
-def read_table(path: Path) -> Table:
-    names = path.read_text("utf-8-sig").partition("\n")[0].split(",")
-    values = np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2)
-    return Table(str(path), names[1:], values[:, 1:], values[:, 0])
+class WholeTable(NamedTuple):
+    source: str
+    columns: list[Column]
+    time_s: Floats
+    values: Floats
+
+    def column(self, channel: str, mapping: Mapping[str, str]) -> Floats:
+        found = column_called(mapping.get(channel, channel), self.columns, self.source)
+        return self.values[:, self.columns.index(found)]
+
+
+def read_table(path: Path) -> WholeTable:
+    table = open_table(path, TableOptions())
+    _, time_s, values = map(np.concatenate, zip(*table.series(table.columns), strict=True))
+    return WholeTable(table.source, table.columns, time_s, values)

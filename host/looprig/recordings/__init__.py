@@ -1,0 +1,1 @@
+"""Reading, listing, exporting and replaying what the daemon recorded."""

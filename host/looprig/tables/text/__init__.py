@@ -1,0 +1,1 @@
+"""Tables that are text: finding their layout, and reading their rows."""

@@ -1,0 +1,186 @@
+"""Finds the separator, the header and the first row among a table's opening lines."""
+
+import re
+from collections.abc import Sequence
+from statistics import mode
+from typing import NamedTuple
+
+from looprig.tables.clock import is_time_title
+from looprig.tables.grid import MAX_COLUMNS, Column
+from looprig.tables.options import SEPARATORS
+from looprig.tables.text.cells import MISSING, is_value, split
+from looprig.tables.text.lines import COMMENT
+from looprig.tables.units import is_unit
+from looprig_protocol.errors import InputError
+
+SAMPLE_LINES = 40
+
+
+class Layout(NamedTuple):
+    separator: str
+    columns: list[Column]
+    fewest_cells: int
+    """A row with fewer was cut short."""
+    first_row: int
+    """An index into the lines, like `header`."""
+    header: int | None
+
+
+class _Shape(NamedTuple):
+    """What most rows look like."""
+
+    cells: int
+    filled: int
+    """Without the empty cells at the end."""
+    numeric: list[int]
+
+
+class _Titles(NamedTuple):
+    line: int
+    cells: list[str]
+    commented: bool
+
+    @property
+    def names_time(self) -> bool:
+        return any(map(is_time_title, self.cells))
+
+    @property
+    def are_units(self) -> bool:
+        filled = [cell for cell in self.cells if cell.strip("- ")]
+        return all(cell[0] in "([" or is_unit(cell) for cell in filled)
+
+
+def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Layout:
+    live = [at for at, line in enumerate(lines) if re.search(r"\d", line) and not _comment(line)]
+    # The end of the sample is past any title rows.
+    sample = [lines[at] for at in live[-SAMPLE_LINES:]]
+    separator = separator or max(SEPARATORS.values(), key=lambda each: _digits_read(sample, each))
+    shape = _shape([split(line, separator) for line in sample], source)
+    first = next((at for at in live if _is_row(split(lines[at], separator), shape)), live[0])
+    above = [titles for at in range(first) if (titles := _titles(at, lines[at], separator, shape))]
+    header, units = _choose_header(above)
+    if header is None:
+        first += _is_numbering([split(line, separator) for line in lines[first : first + 2]])
+        _check_no_header_is_lost(lines[:first], separator, shape, source)
+        columns = [Column.titled(position, "") for position in range(shape.filled)]
+        return Layout(separator, columns, shape.filled, first, None)
+
+    # Whatever follows the header is data, so that a bad first row is refused and not skipped.
+    first = (units or header).line + 1
+    while re.fullmatch(r"[-=_+|\s,;]*", lines[first]):
+        first += 1
+    width = max(_filled(header.cells), shape.filled)
+    unit_cells = [*(units.cells if units else []), *[""] * width]
+    columns = [Column.titled(at, header.cells[at], unit_cells[at]) for at in range(width)]
+    return Layout(separator, columns, min(shape.cells, width), first, header.line)
+
+
+def _comment(line: str) -> str:
+    return marker[0] if (marker := COMMENT.match(line)) else ""
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def _digits_read(sample: Sequence[str], separator: str) -> int:
+    """The right separator leaves the most digits in cells that are values."""
+    rows = (cells for line in sample if len(cells := split(line, separator)) > 1)
+    values = (cell for cells in rows for cell in cells[:MAX_COLUMNS] if is_value(cell))
+    share = sum(sum(map(str.isdigit, cell)) for cell in values)
+    # Title rows alone do not make a table of one column into several.
+    return share if sample and len(split(sample[-1], separator)) > 1 else share // 2 - 8
+
+
+def _shape(rows: list[list[str]], source: str) -> _Shape:
+    rows = [cells for cells in rows if any(map(is_value, cells))]
+    if not rows:
+        raise InputError(f"{source} has no rows of numbers. Is it the right file, and complete?")
+    # In a short file, title rows with a number in them may outnumber the data.
+    rows = rows[-max(3, len(rows) // 2) :]
+    width = mode(map(len, reversed(rows) if len(rows) > 2 else rows))
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {width:,} columns, and the most is {MAX_COLUMNS:,}. Give each "
+            "channel a column, and each moment a row."
+        )
+    rows = [cells for cells in rows if len(cells) == width]
+    numeric = [at for at in range(width) if 2 * sum(is_value(r[at]) for r in rows) >= len(rows)]
+    return _Shape(width, max(map(_filled, rows)), numeric)
+
+
+def _is_row(cells: Sequence[str], shape: _Shape) -> bool:
+    present = [cells[at].strip() for at in shape.numeric if at < len(cells)]
+    values = sum(map(is_value, present))
+    if 2 * values > len(shape.numeric):
+        return True
+    gaps = sum(cell.lower() in MISSING for cell in present)
+    return values + gaps == len(shape.numeric) and is_value(present[0]) and len(present) == 2
+
+
+def _titles(index: int, line: str, separator: str, shape: _Shape) -> _Titles | None:
+    """The line as a title for each column, if it can be that."""
+    comment = _comment(line)
+    # A header that a program writes as a comment often has a separator of its own.
+    others = [*SEPARATORS.values()] if comment or separator == " " else []
+    text = line.removeprefix(comment)
+    readings = [split(text, each) for each in (separator, *others)]
+    for cells in [*readings, *([re.split(r"\s{2,}", text.strip())] if others else [])]:
+        cells = [cell.strip() for cell in cells]
+        fits = _filled(cells) <= shape.cells and len(cells) >= shape.filled
+        if fits and any(cells) and not any(map(is_value, cells)) and text.strip("-=_+| ,;\t"):
+            return _Titles(index, cells, bool(comment))
+    return None
+
+
+def _choose_header(above: list[_Titles]) -> tuple[_Titles | None, _Titles | None]:
+    """The row of names, and the row of units below it if there is one."""
+    # A spreadsheet pads a title with empty cells.
+    named = [each for each in above if _filled(each.cells) > 1 or len(each.cells) == 1]
+    timed = [each for each in named if each.names_time]
+    plain = [each for each in named if not each.commented]
+    choices = [each for each in timed if not each.commented] or plain or timed or named
+    if not choices:
+        return None, None
+    header = choices[-1]
+    if header.are_units and (earlier := [x for x in named if x.line == header.line - 1]):
+        return earlier[0], header
+    below = next((each for each in above if each.line == header.line + 1), None)
+    if below and (below.are_units or _has_time_unit(header, below)):
+        return header, below
+    return header, None
+
+
+def _has_time_unit(header: _Titles, below: _Titles) -> bool:
+    pairs = zip(header.cells, below.cells, strict=False)
+    units = [unit.strip("()[] ").lower() for title, unit in pairs if is_time_title(title)]
+    return any(is_unit(unit) or unit in ("", "-", "utc") or "mm" in unit for unit in units)
+
+
+def _is_numbering(rows: list[list[str]]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2. The rows below then start again from 0."""
+    numbers = [cell for cell in rows[0] if cell]
+    counts = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+    return counts and bool(re.fullmatch(r"0(\.0*)?", rows[-1][0])) and rows[0] != rows[-1]
+
+
+def _check_no_header_is_lost(
+    above: Sequence[str], separator: str, shape: _Shape, source: str
+) -> None:
+    for number, line in enumerate(above, 1):
+        cells = split(line.removeprefix(_comment(line)), separator)
+        is_last = not "".join(above[number:]).strip()
+        if _filled(cells) > 1 and is_last and not _comment(line) and separator != " ":
+            if _is_numbering([cells, ["0"]]):
+                return
+            problem = "is neither a header nor a row of numbers"
+        elif len(cells) > 1 and any(map(is_time_title, cells)) and not any(map(is_value, cells)):
+            problem = "is no header for these rows"
+        else:
+            continue
+        if _filled(cells) != shape.filled:
+            problem = f"has {_filled(cells)} cells, but the rows below have {shape.filled}"
+        raise InputError(
+            f"{source}, line {number}: {line[:60]!r} {problem}. Mend it, or pass over it with "
+            f"--skip-lines {number}."
+        )
