@@ -45,7 +45,7 @@ def cli():
 
     def run(*words, status=0, stdin=None):
         command = [sys.executable, "-m", "looprig", *map(str, words)]
-        result = subprocess.run(command, input=stdin, capture_output=True, text=True)
+        result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=280)
         assert result.returncode == status, result.stderr
         assert "Traceback" not in result.stderr
         return json.loads(result.stdout) if "--json" in words and not status else result

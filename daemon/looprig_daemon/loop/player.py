@@ -92,7 +92,7 @@ class Player:
         setpoint = self.setpoint
         self.rest_at(position)
         if not self.stream:
-            self.move_to(setpoint)
+            self._start_path(setpoint)
 
     def move_to(self, setpoint: list[float]) -> None:
         if self._smooth:

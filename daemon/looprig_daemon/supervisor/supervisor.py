@@ -37,6 +37,8 @@ HUNG_S = 2.0
 HUNG_WHILE_STOPPING_S = 0.7
 LOOP_START_S = 60.0
 HELD_UP_S = 1.5
+# What arrives this soon after a stall piled up during it, perhaps from clients that gave up.
+BACKLOG_S = 0.2
 SHUTDOWN_S = 3.0
 
 
@@ -80,7 +82,7 @@ class Supervisor:
         self.stops = self.loop_restarts = 0
         self.quitting = self._reloading = False
         self._poller = zmq.Poller()
-        self._last_turn = time.monotonic()
+        self._last_turn = self._backlog_until = time.monotonic()
         barred = self.stored.now.stopped or self.stored.now.fault or held_port is not None
         self._start_loop(should_arm=rig.safety.arm_at_start and not barred)
 
@@ -130,16 +132,16 @@ class Supervisor:
         self._poller.register(channel.fileno(), zmq.POLLIN | (zmq.POLLOUT if channel.unsent else 0))
         ready = dict(self._poller.poll(100 if self.streams.current else 400))
         now = time.monotonic()
-        was_held_up, self._last_turn = now - self._last_turn > HELD_UP_S, now
-        if was_held_up:
-            self.loop.heard_at = now
+        if now - self._last_turn > HELD_UP_S:
+            self.loop.heard_at, self._backlog_until = now, now + BACKLOG_S
+        self._last_turn = now
         if channel.fileno() in ready:
             try:
                 self.loop.receive(self.tracker.handle)
             except EOFError:
                 self._replace_loop("The loop process died")
-        if endpoints.commands in ready or was_held_up:
-            self._serve(was_held_up)
+        if endpoints.commands in ready:
+            self._serve(was_held_up=now < self._backlog_until)
         if endpoints.telemetry in ready:
             endpoints.note_subscription()
         for worker in (self._disk, self.controllers.vetter):
@@ -151,15 +153,10 @@ class Supervisor:
         self.streams.maintain(now)
 
     def _serve(self, was_held_up: bool) -> None:
-        socket = self.endpoints.commands
-        # After a stall, whatever has piled up may be from clients that gave up long ago.
-        while socket.poll(50 if was_held_up else 0):
-            frames = socket.recv_multipart()
-            split = frames.index(b"") + 1 if b"" in frames else 1
-            caller = Caller(functools.partial(self.endpoints.reply, frames[:split]))
-            self.commands.handle(frames[split:], caller, was_held_up)
-            if not was_held_up:
-                break
+        frames = self.endpoints.commands.recv_multipart()
+        split = frames.index(b"") + 1 if b"" in frames else 1
+        caller = Caller(functools.partial(self.endpoints.reply, frames[:split]))
+        self.commands.handle(frames[split:], caller, was_held_up)
 
     def _start_loop(self, *, should_arm: bool = False, notice: str | None = None) -> None:
         may_adopt = should_arm or math.isinf(self.rig.host_timeout_s)

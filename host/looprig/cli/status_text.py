@@ -14,7 +14,7 @@ MODES = {
 
 
 def mode_report(status: dict[str, Any]) -> Report:
-    return Report(status, "\n".join([_headline(status), *problems(status)]))
+    return Report(status, "\n".join([headline(status), *problems(status)]))
 
 
 def problems(status: dict[str, Any]) -> list[str]:
@@ -25,6 +25,11 @@ def problems(status: dict[str, Any]) -> list[str]:
 
 
 def status_text(status: dict[str, Any]) -> str:
+    rows = [f"{label:<11} {text}" for label, text in details(status).items()]
+    return "\n".join([headline(status), *problems(status), *rows])
+
+
+def details(status: dict[str, Any]) -> dict[str, str]:
     controller, shadow, stream = status["controller"], status["shadow"], status["stream"]
     counters = {name.replace("_", " "): n for name, n in status["counters"].items() if n}
     targets = {name: value for name, value in status["targets"].items() if value is not None}
@@ -43,11 +48,10 @@ def status_text(status: dict[str, Any]) -> str:
         "recording": status["recording"]["file"],
         "unrecorded": unrecorded and f"{unrecorded} ticks",
     }
-    details = [f"{label:<11} {text}" for label, text in rows.items() if text]
-    return "\n".join([_headline(status), *problems(status), *details])
+    return {label: text for label, text in rows.items() if text}
 
 
-def _headline(status: dict[str, Any]) -> str:
+def headline(status: dict[str, Any]) -> str:
     return f"{status['name']}: {status['mode']} ({MODES[status['mode']]})"
 
 

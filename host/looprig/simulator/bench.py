@@ -99,7 +99,7 @@ class Bench:
             index = self.rig.actuator_names.index(fault.actuator)
             mirrored = sum(self.rig.actuators[index].range) - inputs[index]
             inputs[index] = inputs[index] + fault.value if isinstance(fault, Load) else mirrored
-        self.plant.advance(inputs, duration_s)
+        self._converters.advance(self.plant, inputs, duration_s)
         self.measured = self._converters.add_noise(self.plant.outputs())
         for index, value in self._stuck.items():
             self.measured[index] = value

@@ -17,6 +17,7 @@ LONGEST_SLICE_S = 0.01
 # late in a way that no real board does.
 SHORTEST_SHARE_OF_SLICE = 0.6
 LONGEST_CATCH_UP_S = 0.05
+LOCK_STEP_PATIENCE_S = 5.0
 PROBE, ADVANCE = encode(Advance(0)), encode(Advance(1))
 PROBED, ADVANCED = encode(Advanced(0)), encode(Advanced(1))
 
@@ -60,7 +61,8 @@ class Device:
                 self._to_board(data)
                 bench.run(bench.steps_to_tick())
                 # A damaged frame must not take the marker with it.
-                self.terminal.write(self._from_board() + b"\0" * bool(self._active) + ADVANCED)
+                output = self._from_board() + b"\0" * bool(self._active) + ADVANCED
+                self.terminal.write(output, LOCK_STEP_PATIENCE_S)
 
     def _run_slice(self) -> None:
         bench = self.bench

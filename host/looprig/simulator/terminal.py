@@ -1,6 +1,5 @@
 """The pseudo-terminal that stands in for a board's serial port."""
 
-import contextlib
 import os
 import select
 import tty
@@ -54,11 +53,16 @@ class Terminal:
             select.select([], [], [], min(timeout_s, UNATTACHED_POLL_S))
         return data
 
-    def write(self, data: bytes) -> None:
-        """What no host takes is lost, as on a real port."""
-        if data and self.attached:
-            with contextlib.suppress(OSError):
-                os.write(self.descriptor, data)
+    def write(self, data: bytes, patience_s: float = 0.0) -> None:
+        """What no host takes within `patience_s` is lost, as on a real port."""
+        while data and self.attached:
+            try:
+                data = data[os.write(self.descriptor, data) :]
+            except BlockingIOError:
+                if not select.select([], [self.descriptor], [], patience_s)[1]:
+                    return
+            except OSError:
+                return
 
     def close(self) -> None:
         self.set_plugged(False)

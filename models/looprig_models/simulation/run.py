@@ -46,7 +46,7 @@ class SimulatedRig:
         if load is not None:
             u = [value + extra for value, extra in zip(u, load, strict=True)]
         self.plant.on_tick()
-        self.plant.advance(u, self._period_s)
+        self._converters.advance(self.plant, u, self._period_s)
         self.y = self._measure()
 
     def _measure(self) -> list[float]:
