@@ -71,7 +71,10 @@ void Board::receive(uint8_t byte) {
 void Board::step() {
   Sample sample;
   const bool tick_ended = rig_.step(sample);
-  if (rig_.mode() != reported_mode_ || (tick_ended && rig_.mode() == Mode::kFault)) report_mode();
+  // At the fastest rates the link has no room for an event beside every sample.
+  const bool remind = tick_ended && rig_.mode() == Mode::kFault &&
+                      (rig_.steps_per_tick() > 1 || rig_.tick() % 8 == 0);
+  if (rig_.mode() != reported_mode_ || remind) report_mode();
   if (!tick_ended) return;
   sample.damaged = damaged_frames_;
   send(sample);
@@ -86,6 +89,7 @@ bool Board::dispatch(Reader& reader) {
     case Follow::kTag: return answer<Follow>(reader, fields);
     case Hello::kTag: return greet(reader, fields);
     case Configure::kTag: return request<Configure>(reader, fields);
+    case ConfigurePoint::kTag: return request<ConfigurePoint>(reader, fields);
     case ConfigureSensor::kTag: return request<ConfigureSensor>(reader, fields);
     case ConfigureResponse::kTag: return request<ConfigureResponse>(reader, fields);
     case ConfigureActuator::kTag: return request<ConfigureActuator>(reader, fields);

@@ -9,11 +9,15 @@
 #ifndef LOOPRIG_MAX_ACTUATORS
 #define LOOPRIG_MAX_ACTUATORS 8
 #endif
+#ifndef LOOPRIG_MAX_CURVE_POINTS
+#define LOOPRIG_MAX_CURVE_POINTS 128
+#endif
 
 namespace looprig {
 
 constexpr uint8_t kMaxSensors = LOOPRIG_MAX_SENSORS;
 constexpr uint8_t kMaxActuators = LOOPRIG_MAX_ACTUATORS;
+constexpr uint8_t kMaxCurvePoints = LOOPRIG_MAX_CURVE_POINTS;
 
 template <class T, uint8_t kCapacity>
 struct List {

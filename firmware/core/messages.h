@@ -67,6 +67,13 @@ enum class SensorKind : uint8_t {
 };
 constexpr uint8_t last_value(SensorKind) { return 2; }
 
+enum class AdcReference : uint8_t {
+  kSupply = 0,
+  kExternal = 1,
+  kInternal = 2,
+};
+constexpr uint8_t last_value(AdcReference) { return 2; }
+
 // Opens a connection. The board ignores every later frame that has another token.
 struct Hello {
   static constexpr uint8_t kTag = 1;
@@ -82,7 +89,7 @@ struct Hello {
 // Releases the outputs and begins a configuration. A step is at most 1 ms.
 struct Configure {
   static constexpr uint8_t kTag = 2;
-  static constexpr uint8_t kFields = 12;
+  static constexpr uint8_t kFields = 14;
   uint16_t token;
   uint8_t sequence;
   uint32_t step_ns;
@@ -95,6 +102,8 @@ struct Configure {
   uint8_t average_shift;
   uint8_t sensors;
   uint8_t actuators;
+  AdcReference adc_reference;
+  uint8_t emergency_stop_pin;
   template <class Visitor> void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
@@ -108,13 +117,17 @@ struct Configure {
     visitor.field(average_shift);
     visitor.field(sensors);
     visitor.field(actuators);
+    visitor.field(adc_reference);
+    visitor.field(emergency_stop_pin);
   }
 };
 
-// One sensor. Its limits are in its own counts, and apply where they are not the extremes.
+// One sensor. Its limits are in its own counts, and apply where they are not the extremes. A
+// sample is the mean of the tick's last `oversample` steps. A speed is low-passed over
+// 2^`speed_shift` steps. Its curve, if any, is `points` of the curve table from `first_point`.
 struct ConfigureSensor {
   static constexpr uint8_t kTag = 3;
-  static constexpr uint8_t kFields = 8;
+  static constexpr uint8_t kFields = 12;
   uint16_t token;
   uint8_t sequence;
   uint8_t index;
@@ -123,6 +136,10 @@ struct ConfigureSensor {
   uint8_t second_pin;
   int32_t low;
   int32_t high;
+  uint16_t oversample;
+  uint8_t speed_shift;
+  uint8_t first_point;
+  uint8_t points;
   template <class Visitor> void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
@@ -132,6 +149,10 @@ struct ConfigureSensor {
     visitor.field(second_pin);
     visitor.field(low);
     visitor.field(high);
+    visitor.field(oversample);
+    visitor.field(speed_shift);
+    visitor.field(first_point);
+    visitor.field(points);
   }
 };
 
@@ -157,10 +178,12 @@ struct ConfigureResponse {
   }
 };
 
-// One actuator. Its duty stays within `low` and `high`.
+// One actuator. Its duty stays within `low` and `high`. With a `forward_pin` or a
+// `reverse_pwm_pin` it is an H-bridge, and off at half duty. With `window_steps`, `pin` is
+// switched once in each window. A `pwm_hz` of 0 leaves the choice open.
 struct ConfigureActuator {
   static constexpr uint8_t kTag = 5;
-  static constexpr uint8_t kFields = 7;
+  static constexpr uint8_t kFields = 14;
   uint16_t token;
   uint8_t sequence;
   uint8_t index;
@@ -168,6 +191,13 @@ struct ConfigureActuator {
   uint16_t safe;
   uint16_t low;
   uint16_t high;
+  uint32_t pwm_hz;
+  uint16_t window_steps;
+  bool invert;
+  uint8_t forward_pin;
+  uint8_t reverse_pin;
+  uint8_t reverse_pwm_pin;
+  uint8_t enable_pin;
   template <class Visitor> void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
@@ -176,13 +206,21 @@ struct ConfigureActuator {
     visitor.field(safe);
     visitor.field(low);
     visitor.field(high);
+    visitor.field(pwm_hz);
+    visitor.field(window_steps);
+    visitor.field(invert);
+    visitor.field(forward_pin);
+    visitor.field(reverse_pin);
+    visitor.field(reverse_pwm_pin);
+    visitor.field(enable_pin);
   }
 };
 
-// One actuator's PID. Gains are in duty per count; `kd` acts on value minus its low-pass.
+// One actuator's PID. Gains are in duty per count; `kd` acts on value minus its low-pass. The
+// wrong-sign watch times the sensor over distances of `runaway_leg`; 0 turns it off.
 struct ConfigureFallback {
   static constexpr uint8_t kTag = 6;
-  static constexpr uint8_t kFields = 10;
+  static constexpr uint8_t kFields = 11;
   uint16_t token;
   uint8_t sequence;
   uint8_t index;
@@ -193,6 +231,7 @@ struct ConfigureFallback {
   int32_t filter;
   bool has_setpoint;
   int32_t setpoint;
+  int32_t runaway_leg;
   template <class Visitor> void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
@@ -204,6 +243,25 @@ struct ConfigureFallback {
     visitor.field(filter);
     visitor.field(has_setpoint);
     visitor.field(setpoint);
+    visitor.field(runaway_leg);
+  }
+};
+
+// One point of the curve table: from a converter's reading to a sensor's counts.
+struct ConfigurePoint {
+  static constexpr uint8_t kTag = 17;
+  static constexpr uint8_t kFields = 5;
+  uint16_t token;
+  uint8_t sequence;
+  uint8_t index;
+  uint16_t reading;
+  uint16_t counts;
+  template <class Visitor> void visit(Visitor& visitor) {
+    visitor.field(token);
+    visitor.field(sequence);
+    visitor.field(index);
+    visitor.field(reading);
+    visitor.field(counts);
   }
 };
 
@@ -403,7 +461,7 @@ struct Sample {
   }
 };
 
-// The mode changed. Repeated before each sample while a fault is latched.
+// The mode changed. While a fault is latched it is repeated, each tick or each 8 steps.
 struct Event {
   static constexpr uint8_t kTag = 35;
   static constexpr uint8_t kFields = 5;

@@ -28,7 +28,8 @@ void Pid::take_over(int32_t value, uint16_t duty) {
   setpoint_ = has_own_setpoint_ ? own_setpoint_ : value;
   last_value_ = value;
   lag_ = 0;
-  integral_ = widen(duty) - proportional(error(value));
+  // With no integral gain, a start that hid the error would hide it for good.
+  integral_ = widen(duty) - (ki_ != 0 ? proportional(error(value)) : 0);
 }
 
 uint16_t Pid::update(int32_t value, uint16_t low, uint16_t high) {

@@ -10,6 +10,9 @@ class Pid {
   void configure(const ConfigureFallback& config);
   bool configured() const { return sensor_ != kNoChannel; }
   uint8_t sensor() const { return sensor_; }
+  int32_t setpoint() const { return setpoint_; }
+  // Whether more duty is meant to raise the sensor's counts. All gains have one sign.
+  bool acts_directly() const { return (kp_ | ki_ | kd_) > 0; }
 
   // Holds `value`, or steers to its own set-point, and continues from `duty`.
   void take_over(int32_t value, uint16_t duty);

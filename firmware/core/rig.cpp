@@ -6,24 +6,40 @@ namespace looprig {
 
 bool Rig::step(Sample& sample) {
   if (!running()) return false;
-  for (uint8_t i = 0; i < config_.sensors; ++i) sensors_[i].update(port_.read(i));
+  const bool tick_ended = ++step_in_tick_ >= config_.steps_per_tick;
+  read_sensors();
   for (uint8_t i = 0; i < config_.actuators; ++i) actuators_[i].end_step();
   count_up(steps_since_command_);
   count_up(steps_since_answer_);
   if (armed()) watch();
 
-  const bool tick_ended = ++step_in_tick_ >= config_.steps_per_tick;
   if (tick_ended) end_tick(sample);
   if (mode_ == Mode::kControl && steps_since_command_ > config_.hold_steps) {
     enter_fallback(false);
   } else if (mode_ == Mode::kFallback) {
     run_fallback();
   }
+  for (uint8_t i = 0; i < config_.actuators; ++i) outputs_[i].step(port_, actuators_[i].duty());
   sample.mode = mode_;
   return tick_ended;
 }
 
+// Counts that are lost while the rig is not armed spoil the position just as much.
+void Rig::read_sensors() {
+  for (uint8_t i = 0; i < config_.sensors; ++i) {
+    Sensor& sensor = sensors_[i];
+    sensor.update(port_.read(i), curves_, config_.steps_per_tick - step_in_tick_);
+    if (sensor.kind() != SensorKind::kAnalog && port_.lost_counts(i) && mode_ != Mode::kFault) {
+      trip(Fault::kLostCounts, i);
+    }
+  }
+}
+
 void Rig::watch() {
+  // Two steps in a row, since a long wire picks up spikes.
+  const bool pressed = port_.emergency_stop();
+  if (pressed && stop_was_pressed_) return trip(Fault::kEmergencyStop, kNoChannel);
+  stop_was_pressed_ = pressed;
   if (config_.timeout_steps != 0 && steps_since_answer_ > config_.timeout_steps) {
     return trip(Fault::kHostSilent, kNoChannel);
   }
@@ -42,7 +58,7 @@ void Rig::end_tick(Sample& sample) {
   sample.late = late_commands_;
   oldest_answer_ = kNoAge;
   sample.sensors.size = config_.sensors;
-  for (uint8_t i = 0; i < config_.sensors; ++i) sample.sensors.items[i] = sensors_[i].counts();
+  for (uint8_t i = 0; i < config_.sensors; ++i) sample.sensors.items[i] = sensors_[i].end_tick();
   sample.applied.size = config_.actuators;
   for (uint8_t i = 0; i < config_.actuators; ++i) {
     sample.applied.items[i] = actuators_[i].end_tick(config_.steps_per_tick, config_.average_shift);
@@ -53,9 +69,12 @@ void Rig::run_fallback() {
   if (++step_in_pid_ < config_.steps_per_pid) return;
   step_in_pid_ = 0;
   for (uint8_t i = 0; i < config_.actuators; ++i) {
-    if (!pids_[i].configured()) continue;
-    const int32_t value = sensors_[pids_[i].sensor()].value();
-    drive(i, pids_[i].update(value, actuators_[i].low(), actuators_[i].high()));
+    Pid& pid = pids_[i];
+    if (!pid.configured()) continue;
+    const Sensor& sensor = sensors_[pid.sensor()];
+    const Actuator& actuator = actuators_[i];
+    drive(i, pid.update(sensor.value(), actuator.low(), actuator.high()));
+    if (runaways_[i].runs_away(pid, sensor, actuator)) return trip(Fault::kWrongSign, pid.sensor());
   }
 }
 
@@ -92,6 +111,7 @@ Result Rig::handle(const Arm& request) {
   if (!running() || mode_ == Mode::kFault) return Result::kWrongMode;
   if (wrapping_difference(request.last_tick, tick_) < 0) return Result::kExpired;
   if (armed()) return Result::kDone;
+  if (port_.emergency_stop()) return Result::kEmergencyStop;
   for (uint8_t i = 0; i < config_.sensors; ++i) {
     if (!sensors_[i].within_limits()) {
       channel_ = i;
@@ -99,7 +119,12 @@ Result Rig::handle(const Arm& request) {
     }
     sensors_[i].begin_watching(actuators_[sensors_[i].actuator()].duty());
   }
-  for (uint8_t i = 0; i < config_.actuators; ++i) actuators_[i].forget_average();
+  for (uint8_t i = 0; i < config_.actuators; ++i) {
+    actuators_[i].forget_average();
+    runaways_[i].doubt();
+    outputs_[i].enable(port_, true);
+  }
+  stop_was_pressed_ = false;
   steps_since_answer_ = 0;
   last_commanded_tick_ = tick_ - 1;
   enter_fallback(false);
@@ -145,7 +170,7 @@ void Rig::apply(const uint16_t* duties) {
 
 void Rig::drive(uint8_t actuator, uint16_t duty) {
   actuators_[actuator].set(duty);
-  port_.write(actuator, actuators_[actuator].duty());
+  outputs_[actuator].write(port_, actuators_[actuator].duty());
 }
 
 void Rig::enter_fallback(bool from_healthy_average) {
@@ -154,7 +179,9 @@ void Rig::enter_fallback(bool from_healthy_average) {
     const Actuator& actuator = actuators_[i];
     if (pids_[i].configured()) {
       drive(i, from_healthy_average ? actuator.healthy_duty() : actuator.duty());
-      pids_[i].take_over(sensors_[pids_[i].sensor()].value(), actuator.duty());
+      const int32_t value = sensors_[pids_[i].sensor()].value();
+      pids_[i].take_over(value, actuator.duty());
+      runaways_[i].begin(value, actuator.duty());
     } else {
       drive(i, actuator.safe());
     }
@@ -165,7 +192,10 @@ void Rig::enter_safe_values(Mode mode) {
   mode_ = mode;
   queue_.clear();
   if (!running()) return;
-  for (uint8_t i = 0; i < config_.actuators; ++i) drive(i, actuators_[i].safe());
+  for (uint8_t i = 0; i < config_.actuators; ++i) {
+    outputs_[i].enable(port_, false);
+    drive(i, actuators_[i].safe());
+  }
 }
 
 void Rig::trip(Fault fault, uint8_t channel) {

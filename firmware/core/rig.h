@@ -3,8 +3,10 @@
 
 #include "actuator.h"
 #include "command_queue.h"
+#include "output.h"
 #include "pid.h"
 #include "port.h"
+#include "runaway.h"
 #include "sensor.h"
 
 namespace looprig {
@@ -14,6 +16,7 @@ class Rig {
   Rig(Port& port, uint32_t first_tick) : port_(port), tick_(first_tick) {}
 
   Result handle(const Configure& request);
+  Result handle(const ConfigurePoint& request);
   Result handle(const ConfigureSensor& request);
   Result handle(const ConfigureResponse& request);
   Result handle(const ConfigureActuator& request);
@@ -38,12 +41,16 @@ class Rig {
   // The sensor behind the fault, or behind the last refusal to arm.
   uint8_t channel() const { return channel_; }
   uint32_t tick() const { return tick_; }
+  uint16_t step_in_tick() const { return step_in_tick_; }
+  uint16_t steps_per_tick() const { return config_.steps_per_tick; }
   uint32_t checksum() const { return checksum_; }
+  bool running() const { return checksum_ != 0; }
+  uint16_t duty(uint8_t actuator) const { return actuators_[actuator].duty(); }
 
  private:
-  bool running() const { return checksum_ != 0; }
   bool armed() const { return mode_ == Mode::kFallback || mode_ == Mode::kControl; }
   uint32_t note_answer(uint32_t tick);
+  void read_sensors();
   void end_tick(Sample& sample);
   void watch();
   void run_fallback();
@@ -56,12 +63,16 @@ class Rig {
   Port& port_;
   uint32_t tick_;
   Configure config_ = {};
+  // One bit for each channel that the configuration has yet to describe.
+  uint8_t missing_actuators_ = 0;
+  uint8_t missing_sensors_ = 0;
   uint32_t checksum_ = 0;
   Mode mode_ = Mode::kSafe;
   Fault fault_ = Fault::kNone;
   uint8_t channel_ = kNoChannel;
   uint16_t step_in_tick_ = 0;
   uint8_t step_in_pid_ = 0;
+  bool stop_was_pressed_ = false;
   uint32_t steps_since_command_ = 0;
   uint32_t steps_since_answer_ = 0;
   uint32_t last_commanded_tick_ = 0;
@@ -69,7 +80,10 @@ class Rig {
   uint8_t late_commands_ = 0;
   Sensor sensors_[kMaxSensors];
   Actuator actuators_[kMaxActuators];
+  Output outputs_[kMaxActuators];
   Pid pids_[kMaxActuators];
+  RunawayWatch runaways_[kMaxActuators];
+  CurveTable curves_;
   CommandQueue queue_;
 };
 

@@ -8,28 +8,47 @@ constexpr Result done_if(bool accepted) {
   return accepted ? Result::kDone : Result::kBadConfiguration;
 }
 
+static_assert(kMaxSensors <= 8 && kMaxActuators <= 8, "one byte marks the missing channels");
+
+constexpr uint8_t first_bits(uint8_t count) { return static_cast<uint8_t>((1U << count) - 1); }
+
+// A channel stays missing until it has been accepted, so a refused one keeps the rig from starting.
+Result note_channel(bool accepted, uint8_t index, uint8_t& missing) {
+  const uint8_t mask = static_cast<uint8_t>(1U << index);
+  missing = static_cast<uint8_t>(accepted ? missing & ~mask : missing | mask);
+  return done_if(accepted);
+}
+
 }  // namespace
 
 Result Rig::handle(const Configure& request) {
   if (armed()) return Result::kWrongMode;
   checksum_ = 0;
   config_ = Configure();
-  for (uint8_t i = 0; i < kMaxSensors; ++i) sensors_[i] = Sensor();
   for (uint8_t i = 0; i < kMaxActuators; ++i) {
     actuators_[i] = Actuator();
+    outputs_[i] = Output();
     pids_[i] = Pid();
   }
   const bool accepted = port_.configure(request) && request.sensors <= kMaxSensors &&
                         request.actuators <= kMaxActuators && request.steps_per_tick != 0 &&
                         request.delay_ticks <= kMaxDelayTicks && request.average_shift < 32;
   if (accepted) config_ = request;
+  missing_sensors_ = first_bits(config_.sensors);
+  missing_actuators_ = first_bits(config_.actuators);
   return done_if(accepted);
+}
+
+Result Rig::handle(const ConfigurePoint& request) {
+  return done_if(!running() && curves_.configure(request));
 }
 
 Result Rig::handle(const ConfigureSensor& request) {
   if (running() || request.index >= config_.sensors) return Result::kBadConfiguration;
-  sensors_[request.index].configure(request);
-  return done_if(port_.configure_sensor(request));
+  const bool accepted = request.oversample <= config_.steps_per_tick &&
+                        sensors_[request.index].configure(request) &&
+                        port_.configure_sensor(request);
+  return note_channel(accepted, request.index, missing_sensors_);
 }
 
 Result Rig::handle(const ConfigureResponse& request) {
@@ -42,7 +61,9 @@ Result Rig::handle(const ConfigureResponse& request) {
 
 Result Rig::handle(const ConfigureActuator& request) {
   if (running() || request.index >= config_.actuators) return Result::kBadConfiguration;
-  return done_if(actuators_[request.index].configure(request) && port_.configure_actuator(request));
+  const bool accepted =
+      actuators_[request.index].configure(request) && outputs_[request.index].open(port_, request);
+  return note_channel(accepted, request.index, missing_actuators_);
 }
 
 Result Rig::handle(const ConfigureFallback& request) {
@@ -50,18 +71,19 @@ Result Rig::handle(const ConfigureFallback& request) {
     return Result::kBadConfiguration;
   }
   pids_[request.index].configure(request);
+  runaways_[request.index].configure(request.runaway_leg);
   return Result::kDone;
 }
 
 Result Rig::handle(const Start& request) {
-  if (running() || config_.actuators == 0 || request.checksum == 0) {
+  const bool complete = config_.actuators != 0 && (missing_sensors_ | missing_actuators_) == 0;
+  if (running() || !complete || request.checksum == 0) {
     return Result::kBadConfiguration;
   }
   checksum_ = request.checksum;
   step_in_tick_ = 0;
   enter_safe_values(mode_);
-  port_.start();
-  for (uint8_t i = 0; i < config_.sensors; ++i) sensors_[i].start(port_.read(i));
+  for (uint8_t i = 0; i < config_.sensors; ++i) sensors_[i].start(port_.read(i), curves_);
   return Result::kDone;
 }
 

@@ -7,16 +7,27 @@ namespace {
 
 // One spike of noise must not end a run.
 constexpr uint8_t kStepsToTrip = 3;
-// Speed is low-passed over four steps, since one step holds only a few counts.
-constexpr int32_t kSpeedSmoothing = 4;
 constexpr int32_t kMostCountsPerStep = 32767;
 
 }  // namespace
 
-void Sensor::configure(const ConfigureSensor& config) {
+bool Sensor::configure(const ConfigureSensor& config) {
+  if (config.first_point + config.points > kMaxCurvePoints || config.speed_shift > kSpeedBits) {
+    return false;
+  }
+  // An encoder keeps its zero when the rig is configured anew.
+  const bool keeps_zero = kind_ == SensorKind::kPosition && config.kind == kind_;
+  const uint32_t origin = keeps_zero ? origin_ : 0;
+  *this = Sensor();
+  origin_ = origin;
   kind_ = config.kind;
+  oversample_ = kind_ == SensorKind::kAnalog ? config.oversample : 1;
+  speed_shift_ = config.speed_shift;
+  first_point_ = config.first_point;
+  points_ = config.points;
   low_ = config.low;
   high_ = config.high;
+  return true;
 }
 
 void Sensor::configure(const ConfigureResponse& response) {
@@ -26,21 +37,41 @@ void Sensor::configure(const ConfigureResponse& response) {
   response_steps_ = response.steps;
 }
 
-void Sensor::start(int32_t reading) { counts_ = reading; }
+void Sensor::start(int32_t reading, const CurveTable& curves) {
+  counts_ = counts_of(reading, curves);
+}
 
-void Sensor::update(int32_t reading) {
-  const int32_t counts = wrapping_difference(reading, origin_);
-  if (kind_ == SensorKind::kSpeed) {
-    const int32_t moved =
-        clamp(wrapping_difference(counts, counts_), -kMostCountsPerStep, kMostCountsPerStep);
-    speed_ += (moved * (int32_t{1} << kSpeedBits) - speed_) / kSpeedSmoothing;
-  }
+int32_t Sensor::counts_of(int32_t reading, const CurveTable& curves) const {
+  if (kind_ == SensorKind::kPosition) return wrapping_difference(reading, origin_);
+  if (points_ == 0) return reading;
+  return curves.convert(first_point_, points_, static_cast<uint16_t>(reading));
+}
+
+void Sensor::update(int32_t reading, const CurveTable& curves, uint16_t steps_to_tick) {
+  const int32_t counts = counts_of(reading, curves);
+  if (kind_ == SensorKind::kSpeed) update_speed(wrapping_difference(counts, counts_));
+  if (oversample_ > 1 && steps_to_tick < oversample_) sum_ += static_cast<uint16_t>(counts);
   counts_ = counts;
+}
+
+// One step holds only a few counts, hence the low-pass. It rounds towards its input, so that a
+// shaft at rest reads exactly 0.
+void Sensor::update_speed(int32_t moved) {
+  const int32_t latest = clamp(moved, -kMostCountsPerStep, kMostCountsPerStep);
+  const int32_t gap = latest * (int32_t{1} << kSpeedBits) - speed_;
+  speed_ += gap > 0 ? -(-gap >> speed_shift_) : gap >> speed_shift_;
+}
+
+int32_t Sensor::end_tick() {
+  if (oversample_ <= 1) return counts_;
+  const uint32_t mean = (sum_ + oversample_ / 2) / oversample_;
+  sum_ = 0;
+  return static_cast<int32_t>(mean);
 }
 
 void Sensor::zero() {
   if (kind_ != SensorKind::kPosition) return;
-  origin_ = static_cast<int32_t>(static_cast<uint32_t>(origin_) + static_cast<uint32_t>(counts_));
+  origin_ += static_cast<uint32_t>(counts_);
   counts_ = 0;
 }
 

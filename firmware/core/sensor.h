@@ -1,20 +1,23 @@
 // One sensor: its value, its limits, and whether it still answers its actuator.
 #pragma once
 
-#include "messages.h"
+#include "curve_table.h"
 
 namespace looprig {
 
 class Sensor {
  public:
-  void configure(const ConfigureSensor& config);
+  // False for a curve beyond the table, or for smoothing that would overflow.
+  bool configure(const ConfigureSensor& config);
   void configure(const ConfigureResponse& response);
-  void start(int32_t reading);
-  void update(int32_t reading);
+  void start(int32_t reading, const CurveTable& curves);
+  // `steps_to_tick` is 0 at the step that ends a tick.
+  void update(int32_t reading, const CurveTable& curves, uint16_t steps_to_tick);
   void zero();
 
-  // What a sample carries.
-  int32_t counts() const { return counts_; }
+  SensorKind kind() const { return kind_; }
+  // Returns what the sample carries.
+  int32_t end_tick();
   // What limits and set-points are compared with.
   int32_t value() const { return kind_ == SensorKind::kSpeed ? speed_ : counts_; }
   bool within_limits() const { return value() >= low_ && value() <= high_; }
@@ -25,14 +28,24 @@ class Sensor {
   Fault check(uint16_t duty);
 
  private:
+  int32_t counts_of(int32_t reading, const CurveTable& curves) const;
+  void update_speed(int32_t moved);
   bool ignores_actuator(uint16_t duty);
 
   SensorKind kind_ = SensorKind::kAnalog;
   int32_t low_ = 0;
   int32_t high_ = 0;
-  int32_t origin_ = 0;
+  uint16_t oversample_ = 1;
+  uint8_t speed_shift_ = 0;
+  uint8_t first_point_ = 0;
+  uint8_t points_ = 0;
   int32_t counts_ = 0;
-  int32_t speed_ = 0;
+  // Each kind needs one more number, and a small board has no RAM for all three.
+  union {
+    uint32_t sum_ = 0;
+    uint32_t origin_;
+    int32_t speed_;
+  };
   uint8_t steps_outside_ = 0;
 
   uint8_t actuator_ = 0;

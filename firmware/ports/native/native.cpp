@@ -1,4 +1,5 @@
 // The core as a shared library: the simulated board, driven from Python through ctypes.
+#include <algorithm>
 #include <string>
 
 #include "board.h"
@@ -16,6 +17,11 @@ struct Pins {
   uint32_t tick;
   // Steps since the last sample.
   uint32_t phase;
+  bool emergency_stop;
+  // The board clears one when it has seen it.
+  bool lost_counts[kMaxSensors];
+  // How long each pin is high, of kFullDuty; or -1 while it is undriven.
+  int32_t levels[256];
 };
 
 class NativePort final : public Port {
@@ -25,17 +31,21 @@ class NativePort final : public Port {
   BoardModel model() const override { return BoardModel::kNative; }
   void send(const uint8_t* frame, uint8_t size) override { output.append(frame, frame + size); }
   bool configure(const Configure&) override {
-    pins_.driven = false;
+    std::fill(std::begin(pins_.levels), std::end(pins_.levels), -1);
     return true;
   }
   bool configure_sensor(const ConfigureSensor&) override { return true; }
-  bool configure_actuator(const ConfigureActuator&) override { return true; }
-  void start() override {
-    pins_.driven = true;
-    pins_.phase = 0;
-  }
+  bool open_pwm(uint8_t, uint32_t) override { return true; }
+  bool open_switch(uint8_t) override { return true; }
   int32_t read(uint8_t sensor) override { return pins_.readings[sensor]; }
-  void write(uint8_t actuator, uint16_t duty) override { pins_.duties[actuator] = duty; }
+  bool lost_counts(uint8_t sensor) override {
+    const bool lost = pins_.lost_counts[sensor];
+    pins_.lost_counts[sensor] = false;
+    return lost;
+  }
+  bool emergency_stop() override { return pins_.emergency_stop; }
+  void write_pwm(uint8_t pin, uint16_t level) override { pins_.levels[pin] = level; }
+  void write_switch(uint8_t pin, bool high) override { pins_.levels[pin] = high ? kFullDuty : 0; }
 
   std::string output;
 
@@ -50,6 +60,9 @@ struct NativeBoard {
   void publish() {
     pins.mode = static_cast<uint8_t>(board.rig().mode());
     pins.tick = board.rig().tick();
+    pins.driven = board.rig().running();
+    if (pins.driven) pins.phase = board.rig().step_in_tick();
+    for (uint8_t i = 0; i < kMaxActuators; ++i) pins.duties[i] = board.rig().duty(i);
   }
 
   Pins& pins;
@@ -62,8 +75,11 @@ struct NativeBoard {
 extern "C" {
 
 NativeBoard* looprig_boot(Pins* pins, uint32_t first_tick) {
+  const bool emergency_stop = pins->emergency_stop;
   *pins = Pins();
+  pins->emergency_stop = emergency_stop;
   NativeBoard* native = new NativeBoard(*pins, first_tick);
+  native->port.configure(Configure());
   native->board.announce();
   native->publish();
   return native;
@@ -86,9 +102,8 @@ void looprig_run(NativeBoard* native, uint32_t steps, const int32_t* readings) {
       const uint32_t move = static_cast<uint32_t>(gap / static_cast<int32_t>(left));
       pins.readings[i] = static_cast<int32_t>(from + move);
     }
-    const uint32_t tick = native->board.rig().tick();
     native->board.step();
-    pins.phase = native->board.rig().tick() == tick ? pins.phase + 1 : 0;
+    ++pins.phase;
   }
   native->publish();
 }

@@ -9,6 +9,8 @@ from looprig_protocol.errors import LooprigError
 
 CHANNELS = 8
 OUTPUT_BYTES = 2**16
+# As on an AVR, where a step is 1 ms.
+WATCHDOG_STEPS = 64
 Readings = ctypes.c_int32 * CHANNELS
 
 
@@ -22,6 +24,9 @@ class Pins(ctypes.Structure):
         ("driven", ctypes.c_bool),
         ("tick", ctypes.c_uint32),
         ("phase", ctypes.c_uint32),
+        ("emergency_stop", ctypes.c_bool),
+        ("lost_counts", ctypes.c_bool * CHANNELS),
+        ("levels", ctypes.c_int32 * 256),
     )
 
 
@@ -56,6 +61,7 @@ class NativeEngine:
         self._actuators, self._first_tick = actuators, first_tick
         self._output = ctypes.create_string_buffer(OUTPUT_BYTES)
         self._readings = Readings()
+        self._steps_to_watchdog: int | None = None
         self.pins = Pins()
         self._board = self._library.looprig_boot(self.pins, first_tick)
 
@@ -64,20 +70,41 @@ class NativeEngine:
             self._library.looprig_destroy(self._board)
 
     def reset(self) -> None:
+        self._steps_to_watchdog = None
         self._library.looprig_destroy(self._board)
         self._board = self._library.looprig_boot(self.pins, self._first_tick)
 
     def on_port_opened(self) -> None:
         """The native board has no reset line."""
 
+    def hang(self) -> None:
+        self._steps_to_watchdog = WATCHDOG_STEPS
+
+    def lose_counts(self, channel: int) -> None:
+        self.pins.lost_counts[channel] = True
+
+    @property
+    def emergency_stop(self) -> bool:
+        return bool(self.pins.emergency_stop)
+
+    @emergency_stop.setter
+    def emergency_stop(self, pressed: bool) -> None:
+        self.pins.emergency_stop = pressed
+
     def receive(self, data: bytes) -> None:
-        self._library.looprig_receive(self._board, data, len(data))
+        if self._steps_to_watchdog is None:
+            self._library.looprig_receive(self._board, data, len(data))
 
     def take_output(self) -> bytes:
         size = self._library.looprig_take_output(self._board, self._output, OUTPUT_BYTES)
         return ctypes.string_at(self._output, size)
 
     def run(self, steps: int, counts: Sequence[int]) -> None:
+        if self._steps_to_watchdog is not None:
+            self._steps_to_watchdog -= steps
+            if self._steps_to_watchdog <= 0:
+                self.reset()
+            return
         self._readings[: len(counts)] = list(counts)
         self._library.looprig_run(self._board, steps, self._readings)
 

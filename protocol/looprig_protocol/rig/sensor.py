@@ -2,7 +2,9 @@
 
 import math
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from looprig_protocol.rig.table import (
     ChannelName,
@@ -15,6 +17,7 @@ from looprig_protocol.rig.table import (
     check_channel_name,
     check_interval,
 )
+from looprig_protocol.rig.thermistor import COLDEST_CELSIUS, Thermistor
 
 
 class Encoder(Table, frozen=True, kw_only=True):
@@ -66,7 +69,7 @@ class Sensor(Table, frozen=True, kw_only=True):
     name: ChannelName
     """Its name in commands, logs and recordings."""
     range: Interval | None = None
-    """Engineering units at the two ends of the converter. For other kinds, the usual travel."""
+    """Engineering units at the two ends of the converter. For other kinds, the travel to cover."""
     unit: str = ""
     """Shown beside its values."""
     tracked: bool = True
@@ -75,6 +78,10 @@ class Sensor(Table, frozen=True, kw_only=True):
     """Outside these the armed board latches a fault, and no reference may go there."""
     pin: Pin | None = None
     """The analogue pin."""
+    oversample: Annotated[int, Meta(ge=1, le=256)] = 1
+    """A sample is the mean of its last conversions, 1 ms apart: this many, or all of its tick."""
+    thermistor: Thermistor | None = None
+    """The board turns the pin's reading into degrees Celsius, within `range`."""
     encoder: Encoder | None = None
     """Read it from an encoder."""
     outside: Outside | None = None
@@ -95,6 +102,12 @@ class Sensor(Table, frozen=True, kw_only=True):
             raise ValueError("`range` is missing: add it as [lowest, highest]")
         if self.range is not None and self.range[0] == self.range[1]:
             raise ValueError("`range` needs two different values")
+        if (self.encoder or self.outside) and (self.thermistor or self.oversample > 1):
+            raise ValueError("`thermistor` and `oversample` are for an analogue pin: remove them")
+        if self.thermistor and self.range:
+            check_interval("range", self.range)
+            if self.range[0] < COLDEST_CELSIUS:
+                raise ValueError(f"a thermistor's `range` must start above {COLDEST_CELSIUS} C")
 
     @property
     def is_position(self) -> bool:

@@ -85,6 +85,14 @@ class SensorKind(IntEnum):
     SPEED = 2
 
 
+class AdcReference(IntEnum):
+    """The voltage at the converter's full scale."""
+
+    SUPPLY = 0
+    EXTERNAL = 1
+    INTERNAL = 2
+
+
 class Message(Struct, array_like=True, gc=False):
     pass
 
@@ -116,10 +124,16 @@ class Configure(Request, tag=2):
     average_shift: U8
     sensors: U8
     actuators: U8
+    adc_reference: AdcReference
+    emergency_stop_pin: U8
 
 
 class ConfigureSensor(Request, tag=3):
-    """One sensor. Its limits are in its own counts, and apply where they are not the extremes."""
+    """One sensor. Its limits are in its own counts, and apply where they are not the extremes.
+
+    A sample is the mean of the tick's last `oversample` steps. A speed is low-passed over
+    2^`speed_shift` steps. Its curve, if any, is `points` of the curve table from `first_point`.
+    """
 
     index: U8
     kind: SensorKind
@@ -127,6 +141,10 @@ class ConfigureSensor(Request, tag=3):
     second_pin: U8
     low: I32
     high: I32
+    oversample: U16
+    speed_shift: U8
+    first_point: U8
+    points: U8
 
 
 class ConfigureResponse(Request, tag=4):
@@ -140,17 +158,31 @@ class ConfigureResponse(Request, tag=4):
 
 
 class ConfigureActuator(Request, tag=5):
-    """One actuator. Its duty stays within `low` and `high`."""
+    """One actuator. Its duty stays within `low` and `high`.
+
+    With a `forward_pin` or a `reverse_pwm_pin` it is an H-bridge, and off at half duty. With
+    `window_steps`, `pin` is switched once in each window. A `pwm_hz` of 0 leaves the choice open.
+    """
 
     index: U8
     pin: U8
     safe: U16
     low: U16
     high: U16
+    pwm_hz: U32
+    window_steps: U16
+    invert: bool
+    forward_pin: U8
+    reverse_pin: U8
+    reverse_pwm_pin: U8
+    enable_pin: U8
 
 
 class ConfigureFallback(Request, tag=6):
-    """One actuator's PID. Gains are in duty per count; `kd` acts on value minus its low-pass."""
+    """One actuator's PID. Gains are in duty per count; `kd` acts on value minus its low-pass.
+
+    The wrong-sign watch times the sensor over distances of `runaway_leg`; 0 turns it off.
+    """
 
     index: U8
     sensor: U8
@@ -160,6 +192,15 @@ class ConfigureFallback(Request, tag=6):
     filter: I32
     has_setpoint: bool
     setpoint: I32
+    runaway_leg: I32
+
+
+class ConfigurePoint(Request, tag=17):
+    """One point of the curve table: from a converter's reading to a sensor's counts."""
+
+    index: U8
+    reading: U16
+    counts: U16
 
 
 class Start(Request, tag=7):
@@ -260,7 +301,7 @@ class Sample(Message, tag=34):
 
 
 class Event(Message, tag=35):
-    """The mode changed. Repeated before each sample while a fault is latched."""
+    """The mode changed. While a fault is latched it is repeated, each tick or each 8 steps."""
 
     token: U16
     tick: U32

@@ -32,8 +32,12 @@ class Clock(NamedTuple):
 
     @classmethod
     def of(cls, rig: Rig) -> "Clock":
-        steps_per_tick = math.ceil(round(rig.period_s / PID_PERIOD_S, 6))
-        step_s = rig.period_s / steps_per_tick
+        return cls.at(rig.rate_hz)
+
+    @classmethod
+    def at(cls, rate_hz: float) -> "Clock":
+        steps_per_tick = math.ceil(round(1 / rate_hz / PID_PERIOD_S, 6))
+        step_s = 1 / rate_hz / steps_per_tick
         return cls(step_s, steps_per_tick, max(1, round(PID_PERIOD_S / step_s)))
 
     def steps(self, seconds: float) -> int:
