@@ -1,7 +1,6 @@
 """Waits for clients, the loop and the disk, and replaces a loop that dies or hangs."""
 
 import contextlib
-import functools
 import logging
 import math
 import os
@@ -69,7 +68,7 @@ class Supervisor:
         self.rig = rig
         self.held_port = held_port
         """Keeps the port open between two loops, since opening it afresh resets an Uno."""
-        self.paths = RigPaths(rig.name)
+        self.paths = RigPaths(rig.name, own=True)
         self.endpoints = Endpoints(rig, self.paths)
         self._disk = Worker()
         self.stored = Stored(self.paths.state, self._disk)
@@ -89,7 +88,7 @@ class Supervisor:
     def run(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(self, "quitting", True))
-        for source in (self.endpoints.commands, self.endpoints.telemetry):
+        for source in self.endpoints.sources:
             self._poller.register(source, zmq.POLLIN)
         for worker in (self._disk, self.controllers.vetter):
             self._poller.register(worker.fileno(), zmq.POLLIN)
@@ -140,10 +139,9 @@ class Supervisor:
                 self.loop.receive(self.tracker.handle)
             except EOFError:
                 self._replace_loop("The loop process died")
-        if endpoints.commands in ready:
-            self._serve(was_held_up=now < self._backlog_until)
-        if endpoints.telemetry in ready:
-            endpoints.note_subscription()
+        if endpoints.commands in ready and (admitted := endpoints.receive()):
+            self.commands.handle(*admitted, was_held_up=now < self._backlog_until)
+        endpoints.maintain(ready)
         for worker in (self._disk, self.controllers.vetter):
             if worker.fileno() in ready:
                 worker.collect()
@@ -151,12 +149,6 @@ class Supervisor:
         if now - self.loop.heard_at > (patience_s if self.loop.started else LOOP_START_S):
             self._replace_loop("The loop process hung")
         self.streams.maintain(now)
-
-    def _serve(self, was_held_up: bool) -> None:
-        frames = self.endpoints.commands.recv_multipart()
-        split = frames.index(b"") + 1 if b"" in frames else 1
-        caller = Caller(functools.partial(self.endpoints.reply, frames[:split]))
-        self.commands.handle(frames[split:], caller, was_held_up)
 
     def _start_loop(self, *, should_arm: bool = False, notice: str | None = None) -> None:
         may_adopt = should_arm or math.isinf(self.rig.host_timeout_s)

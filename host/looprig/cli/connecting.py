@@ -8,8 +8,13 @@ from looprig.client.client import Client
 
 def add_daemon(parser: ArgumentParser) -> None:
     add_rig(parser)
+    parser.add_argument(
+        "--connect",
+        metavar="HOST[:PORT]",
+        help="use the daemon on another machine, with no rig file; see `looprig keys --help`",
+    )
     add_json(parser)
 
 
 def connect(arguments: Namespace) -> Client:
-    return Client(arguments.rig)
+    return Client(arguments.rig, connect=arguments.connect)

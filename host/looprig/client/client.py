@@ -27,10 +27,13 @@ LONGEST_WAIT_TICKS = 1000
 
 
 class Client:
-    """Commands the daemon of the rig file `rig`. Use one Client for each thread."""
+    """Commands the daemon of the rig file `rig`, or the one at `connect`, as "HOST[:PORT]".
 
-    def __init__(self, rig: Path | str = "rig.toml") -> None:
-        self.connection = Connection(Path(rig))
+    Use one Client for each thread.
+    """
+
+    def __init__(self, rig: Path | str = "rig.toml", *, connect: str | None = None) -> None:
+        self.connection = Connection(Path(rig), connect)
         self.request = self.connection.request
 
     def __enter__(self) -> Self:

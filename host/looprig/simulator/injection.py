@@ -23,7 +23,7 @@ def accepting_faults(rig_name: str, accept: Callable[[str], None]) -> Iterator[N
             except LooprigError as error:
                 self.wfile.write(str(error).encode())
 
-    paths = RigPaths(rig_name)
+    paths = RigPaths(rig_name, own=True)
     paths.create_runtime_folder()
     path = paths.runtime / "simulator"
     path.unlink(missing_ok=True)
@@ -39,7 +39,7 @@ def inject(rig_name: str, fault: str) -> None:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(10)
         try:
-            connection.connect(str(RigPaths(rig_name).runtime / "simulator"))
+            connection.connect(str(RigPaths(rig_name, own=True).runtime / "simulator"))
         except (FileNotFoundError, ConnectionRefusedError):
             raise LooprigError(
                 f"No simulator is running for the rig {rig_name!r}. Start `looprig sim`."
