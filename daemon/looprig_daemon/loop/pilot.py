@@ -56,6 +56,7 @@ class Pilot:
         self.player.suit(controller.description if controller else None)
         self._retake_at, self._had_control = 0, False
         if not controller:
+            self._must_rejoin = self._driving
             self._release(faulted=False)
 
     def set_armed(self, armed: bool) -> None:
@@ -125,6 +126,7 @@ class Pilot:
             except ControllerFault as fault:
                 self.suspend(str(fault), faulted=True)
         if self._command is None:
+            self._rejoin(y)
             return wire.Follow(self._link.token, board_tick, self._setpoints(y))
         scaled = zip(self._command, self._duty_scales, strict=False)
         duties = [round((u - offset) / gain) for u, (offset, gain) in scaled]
@@ -192,9 +194,8 @@ class Pilot:
         if self.tick >= self._retake_at:
             if not (self._steered or self._driving):
                 self._rest(y)
-            elif self._must_rejoin:
-                self.player.rejoin([y[index] for index in self._rig.tracked_indices])
-            self._driving, self._must_rejoin = True, False
+            self._rejoin(y)
+            self._driving = True
             self._retake_at = self.tick + self._retake_ticks
             self._flags |= RESET
             controller.reset(y, applied)
@@ -224,7 +225,13 @@ class Pilot:
     def _rest(self, y: Sequence[float]) -> None:
         position = [y[index] for index in self._rig.tracked_indices]
         self.player.rest_at([0.0 if math.isnan(value) else value for value in position])
-        self._must_rest = False
+        self._must_rest = self._must_rejoin = False
+
+    def _rejoin(self, y: Sequence[float]) -> None:
+        """After a hand-over the reference glides back from the rig, so no error kicks it."""
+        if self._must_rejoin and not self.waiting_for:
+            self.player.rejoin([y[index] for index in self._rig.tracked_indices])
+        self._must_rejoin = False
 
     def _release(self, faulted: bool) -> None:
         if self._driving and self.armed:

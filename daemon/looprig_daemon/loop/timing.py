@@ -1,12 +1,15 @@
 """How long answers take to reach the board, as the board counts it."""
 
 import itertools
+from collections import deque
 from typing import Any
 
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial.messages import NO_AGE
 
 WINDOW_TICKS = 1000
+# The best of these counts, so that one bad spell does not.
+WINDOWS = 3
 FEWEST_ANSWERS = 200
 # A stall makes few answers old, since none are sent during it; a burst makes them all old.
 USUAL_SHARE = 0.75
@@ -25,6 +28,7 @@ class Timing:
         """Bucket i counts answers that took under 2**i microseconds within this process."""
         self._ages_before = self.ages.copy()
         self.next_verdict = FEWEST_ANSWERS
+        self._verdicts: deque[tuple[int, int]] = deque(maxlen=WINDOWS)
         self.needed_delay_ticks: int | None = None
         self.refusal: str | None = None
 
@@ -38,7 +42,8 @@ class Timing:
             next(age for age, count in enumerate(cumulative) if count >= share * cumulative[-1])
             for share in (USUAL_SHARE, RECOMMENDED_SHARE)
         )
-        self.needed_delay_ticks = min(rare, 2 * usual + 1) + 1
+        self._verdicts.append((usual, min(rare, 2 * usual + 1) + 1))
+        usual, self.needed_delay_ticks = min(self._verdicts)
         self.refusal = None
         if usual > self._allowed_age:
             self.refusal = (

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from looprig.client.samples import Samples
+from looprig.primitive_library import planner_for
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, LooprigError, suggest
@@ -130,6 +131,7 @@ def stream(
     replace: bool = False,
     then: str | None = None,
 ) -> Playback:
+    planner = planner or planner_for(client)
     if planner is None:
         controller = client.controller()
         model = controller.reference_model if controller else None

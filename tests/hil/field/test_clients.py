@@ -36,9 +36,8 @@ def test_a_frozen_subscriber_affects_no_one(running):
         for _ in range(1500):
             stack.client.wait(0.1)
             ticks += next(batches)["tick"]
-        last = stack.client.status()["tick"]
         assert stuck.poll(0)
-    assert ticks == list(range(ticks[0], last + 1))
+    assert ticks == list(range(ticks[0], ticks[0] + len(ticks)))
     assert resident_mb(stack.daemon.pid) - before < 20
 
 

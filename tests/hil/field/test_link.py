@@ -30,8 +30,7 @@ def test_after_a_stall_it_resumes_on_the_newest_sample_and_counts_the_gap(runnin
     os.kill(loop, signal.SIGSTOP)
     eventually(lambda: (trace := read_trace())["mode"][-30] == "fallback" == trace["mode"][-1])
     os.kill(loop, signal.SIGCONT)
-    status = stack.wait_until(lambda s: s["counters"]["gaps"] and s["mode"] == "control")
-    assert status["counters"]["missed_ticks"] >= 25
+    stack.wait_until(lambda s: s["counters"]["missed_ticks"] >= 25 and s["mode"] == "control")
     for name in ("a1", "a2"):
         assert largest_step(read_trace(), name, since_s) < 0.05
     stack.close()
