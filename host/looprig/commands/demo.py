@@ -13,17 +13,15 @@ import itertools
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import numpy as np
-
 from looprig.cli.options import add_json, add_seed
 from looprig.cli.report import Report
 from looprig.demos import demo_names
 from looprig.demos.stage import Demo
 from looprig.demos.stage.results import error_table, errors_by_period, picture
 from looprig.demos.stage.running import play_both, rig_text
-from looprig.tables import add_table_options, read_table
+from looprig.plotting import check_figure_output, save_figure
+from looprig.streaming import add_trajectory_options, read_trajectory
 from looprig_protocol.errors import InputError, suggest
-from looprig_protocol.files import check_output, write_atomically
 from looprig_protocol.rig import parse_rig
 
 DEFAULT_DEMO = "rc"
@@ -38,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"{', '.join(demo_names())}; default: {DEFAULT_DEMO}",
     )
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="your own trajectory")
-    add_table_options(parser)
+    add_trajectory_options(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="the picture; default: demo-DEMO.png"
     )
@@ -50,20 +48,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     name, file = _demo_and_file(arguments.name, arguments.file)
     output = arguments.output or _default_output(name, arguments.force)
-    check_output(output, force=arguments.force)
+    check_figure_output(output, force=arguments.force)
     demo: Demo = importlib.import_module(f"looprig.demos.{name}").DEMO
     rig = parse_rig(rig_text(demo))
-    if file:
-        table = read_table(file)
-        assert table.time_s is not None
-        times = np.arange(table.time_s[0], table.time_s[-1], rig.period_s)
-        columns = [table.column(each, dict(arguments.map)) for each in rig.tracked_names]
-        target = np.column_stack([np.interp(times, table.time_s, c) for c in columns])
-    else:
-        target = demo.trajectory(rig)
+    target = read_trajectory(file, rig, arguments) if file else demo.trajectory(rig)
 
     runs = play_both(demo, target, arguments.seed)
-    write_atomically(output, picture(runs, demo.events, output.suffix[1:]))
+    save_figure(picture(runs, demo.events), output, force=arguments.force)
     baseline, ours = (
         {"method": method, "mse": samples.mse, "periods": errors_by_period(samples, demo.events)}
         for method, samples in runs.items()

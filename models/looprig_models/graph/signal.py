@@ -130,6 +130,10 @@ class Signal(NDArrayOperatorsMixin):
         signals = [Signal(self.tape, *pair) for pair in zip(outputs, examples, strict=True)]
         return signals if isinstance(example, list) else signals[0]
 
+    def constant(self, value: NDArray[Any]) -> Any:
+        """`value` in this signal's graph, for a table that signals index."""
+        return Signal(self.tape, self.name_of(value), value)
+
     def name_of(self, value: Any) -> str:
         return value.name if isinstance(value, Signal) else self.tape.constant(np.asarray(value))
 

@@ -45,7 +45,9 @@ class Tape:
         nodes: list[onnx.NodeProto] = []
         for node in reversed(self._nodes.values()):
             if needed.intersection(node.output):
-                needed.update(node.input)
+                # The branches of an If read the outer graph's values by name.
+                inner = [each for attribute in node.attribute for each in attribute.g.node]
+                needed.update(name for each in (node, *inner) for name in each.input)
                 nodes.insert(0, node)
         for name, (source, _) in outputs.items():
             _name_output(nodes, source, name, outputs)

@@ -36,6 +36,13 @@ class Wheel(OdePlant):
         force -= self.stiffness * (radius - self.spoke_length / 2) + self.damping * radial_speed
         return speed, radial_speed, torque / (self.inertia + mass * radius * radius), force / mass
 
+    def effort(
+        self, position: Sequence[float], speed: Sequence[float], acceleration: Sequence[float]
+    ) -> float:
+        """The torque for this acceleration of the angle (eq. 12)."""
+        free = self.derivative([*position, *speed], [0.0])[2]
+        return (self.inertia + self.mass * position[1] ** 2) * (acceleration[0] - free)
+
     def outputs(self) -> Sequence[float]:
         return self.state[:2]
 

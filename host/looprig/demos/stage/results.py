@@ -1,10 +1,14 @@
 """The two runs of a demo side by side, as figures and as a picture."""
 
-import io
 import itertools
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from looprig.client.samples import Samples
+from looprig.plotting import tracking_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MSE = dict[str, float]
 
@@ -27,7 +31,7 @@ def error_table(runs: Mapping[str, Samples], events: Mapping[str, float]) -> str
     for period, errors in ours.items():
         for sensor, error in errors.items():
             other = baseline[period][sensor]
-            ratio = f"{other / error:,.1f}" if error else ""
+            ratio = f"{float(f'{other / error:.2g}'):,.10g}" if error else ""
             rows.append([f"{sensor} {period}", f"{other:.2e}", f"{error:.2e}", ratio])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
@@ -35,33 +39,15 @@ def error_table(runs: Mapping[str, Samples], events: Mapping[str, float]) -> str
     )
 
 
-def picture(runs: Mapping[str, Samples], events: Mapping[str, float], kind: str) -> bytes:
-    """A column for each tracked sensor, with its path above its error, and the actuators below."""
-    from matplotlib.figure import Figure
-
+def picture(runs: Mapping[str, Samples], events: Mapping[str, float]) -> "Figure":
     *_, ours = runs.values()
-    rig = ours.rig
-    figure = Figure(figsize=(5 + 4.5 * len(rig.tracked), 8), layout="constrained")
-    paths, errors, actions = figure.subplots(3, len(rig.tracked), sharex=True, squeeze=False)
-    for index, (sensor, actuator) in enumerate(zip(rig.tracked, rig.actuators, strict=False)):
-        for (name, run), colour in zip(runs.items(), ("tab:orange", "tab:blue"), strict=True):
-            style = {"color": colour, "linewidth": 1}
-            paths[index].plot(run.t, run.tracked[:, index], label=name, **style)
-            errors[index].plot(run.t, run.error[:, index], **style)
-            actions[index].plot(run.t, run.applied[:, index], **style)
-        paths[index].plot(ours.t, ours.target[:, index], "k--", linewidth=0.8, label="trajectory")
-        paths[index].set_ylabel(_label(sensor.name, sensor.unit))
-        errors[index].set_ylabel(_label(f"error of {sensor.name}", sensor.unit))
-        actions[index].set(ylabel=_label(actuator.name, actuator.unit), xlabel="time (s)")
+    figure = tracking_figure(ours.rig, runs)
+    top = figure.axes[0]
     for name, at in _events_inside(ours, events):
+        top.text(at, 1.03, name, transform=top.get_xaxis_transform(), ha="center")
         for axes in figure.axes:
             axes.axvline(at, color="grey", linestyle=":")
-        for axes in paths:
-            axes.text(at, 1.01, name, transform=axes.get_xaxis_transform(), ha="center")
-    figure.legend(*paths[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    content = io.BytesIO()
-    figure.savefig(content, format=kind)
-    return content.getvalue()
+    return figure
 
 
 def _events_inside(samples: Samples, events: Mapping[str, float]) -> list[tuple[str, float]]:
@@ -69,7 +55,3 @@ def _events_inside(samples: Samples, events: Mapping[str, float]) -> list[tuple[
         ((name, at) for name, at in events.items() if 0 < at < samples.t[-1]),
         key=lambda event: event[1],
     )
-
-
-def _label(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit else name

@@ -1,0 +1,62 @@
+"""The shapes of force that the controller learns beyond its nominal model."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from looprig_models.rotational.mechanism import Mechanism
+from looprig_models.runtime.arrays import Floats
+
+# How large each kind is expected to be, as a share of the inertia or of the actuator's reach.
+INERTIA, VARYING_INERTIA = 1.0, 0.1
+VISCOUS, VARYING_VISCOUS, DRY, GRAVITY = 0.2, 0.1, 0.03, 0.1
+DRY_SPEEDS = (0.001, 0.003, 0.01, 0.03, 0.1)
+"""Shares of the top speed over which dry friction turns round."""
+STRAIGHT = 1e-4
+"""tanh is a straight line over a motion scaled by this."""
+FLAT = 20.0
+"""tanh of this is 1."""
+
+
+class Features:
+    """Each is tanh(a) cos(b), with a and b affine in the path, so all cost four nodes.
+
+    They are of the path and not of the sensors. Noise then cannot bias what is learned, and at
+    standstill there is nothing to drift on.
+    """
+
+    def __init__(self, mechanism: Mechanism, reach: Floats) -> None:
+        axes = len(reach)
+        *motion, one = np.eye(3 * axes + 1)
+        position, speed, acceleration = np.reshape(motion, (3, axes, -1))
+        angles = list(position * 2 * np.pi / mechanism.turn[:, None])
+        sums = [first + second for first, second in itertools.combinations(angles, 2)]
+        speed = speed / mechanism.top_speed[:, None]
+        acceleration = acceleration / reach[:, None]
+        steady = 0 * one
+
+        def waves(phases: list[Floats]) -> list[Floats]:
+            return [phase - shift * one for phase in phases for shift in (0, np.pi / 2)]
+
+        def straight(size: float, value: Floats, phase: Floats) -> tuple[float, Floats, Floats]:
+            return size / STRAIGHT, STRAIGHT * value, phase
+
+        rows = [straight(INERTIA, each, steady) for each in acceleration]
+        rows += [(GRAVITY, FLAT * one, wave) for wave in [steady, *waves(angles + sums)]]
+        for axis in range(axes):
+            rows += [straight(VISCOUS, speed[axis], steady)]
+            rows += [(DRY, speed[axis] / width, steady) for width in DRY_SPEEDS]
+            own = angles[axis : axis + 1]
+            rows += [straight(VARYING_VISCOUS, speed[axis], wave) for wave in waves(own)]
+            rows += [straight(VARYING_INERTIA, acceleration[axis], wave) for wave in waves(angles)]
+        self._sizes, self._slopes, self._phases = map(np.array, zip(*rows, strict=True))
+        self.nominal = np.eye(len(rows), axes) * reach / INERTIA
+        """The weights that ask for the path's own acceleration."""
+
+    def arguments(self, path: Floats) -> dict[str, Floats]:
+        motion = np.append(path, 1.0)
+        return {"slopes": self._slopes @ motion, "phases": self._phases @ motion}
+
+    def values(self, slopes: Any, phases: Any) -> Any:
+        return self._sizes * np.tanh(slopes) * np.cos(phases)
