@@ -15,6 +15,7 @@ import msgspec
 from looprig_daemon.serial_port import PortBusy, PortError, SerialPort
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial import messages as wire
+from looprig_protocol.serial.boards import model_mismatch
 from looprig_protocol.serial.configuration import configuration
 from looprig_protocol.serial.framing import Decoder, encode
 
@@ -226,7 +227,7 @@ class Link:
                 f"The rig has {sensors} sensors and {actuators} actuators, but this board holds "
                 f"{welcome.max_sensors} and {welcome.max_actuators}. Use a larger board."
             )
-        return None
+        return model_mismatch(self._rig, welcome.model)
 
     def _configure(self, welcome: wire.Welcome) -> None:
         def on_ack(ack: wire.Ack | None, request: wire.Request) -> None:

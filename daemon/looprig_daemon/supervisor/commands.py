@@ -74,8 +74,8 @@ class Commands:
             raise LooprigError(f"The rig has a fault. {remembered.fault}")
         if remembered.needs_zero:
             raise LooprigError(
-                f"The board was reset, so {remembered.needs_zero[0]!r} lost its zero and its "
-                "limits mean nothing. Move it to its zero, and run `looprig zero`."
+                f"The encoder {remembered.needs_zero[0]!r} lost its zero in a reset or a fault, so "
+                "its limits mean nothing. Move it to its zero, and run `looprig zero`."
             )
         stops_before = self._supervisor.stops
 

@@ -111,6 +111,8 @@ class Tracker:
                 log.warning(reason)
             case {"event": "fault", "reason": reason} if not self._stored.now.fault:
                 self._stored.update(fault=reason)
+                if event["fault"] == "lost_counts":
+                    self._lose_zero()
                 log.error(reason)
             case {"event": "lead_in", "seconds": seconds} if supervisor.streams.current:
                 supervisor.streams.current.lead_in_s = seconds
@@ -126,14 +128,17 @@ class Tracker:
             log.warning(self.notice)
         self._has_connected = True
         if was_reset and self._stored.now.has_connected:
-            limited = [each.name for each in self._rig.sensors if each.is_position and each.limits]
-            self._stored.update(needs_zero=limited)
+            self._lose_zero()
         self._stored.update(has_connected=True)
         if self._stored.now.fault:
             self._supervisor.order("trip")
         elif self._stored.now.stopped and math.isinf(self._rig.host_timeout_s):
             # Such a board goes on holding, and the stop may never have reached it.
             self._supervisor.order("stop")
+
+    def _lose_zero(self) -> None:
+        limited = [each.name for each in self._rig.sensors if each.is_position and each.limits]
+        self._stored.update(needs_zero=limited)
 
     def _on_mode(self, mode: str) -> None:
         log.info("Mode: %s.", mode)

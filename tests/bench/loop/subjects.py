@@ -133,7 +133,7 @@ class Daemon(Subject):
 
 @contextlib.contextmanager
 def board_priority():
-    realtime.raise_priority(realtime.LOOP_PRIORITY - 1)
+    realtime.raise_priority(realtime.LOOP_PRIORITY + 1)
     try:
         yield
     finally:

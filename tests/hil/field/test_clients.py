@@ -19,10 +19,7 @@ from tests.observing import (
     recordings_of,
     unaccounted_ticks,
 )
-
-
-def resident_mb(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+from tests.soak import resident_mb
 
 
 def test_a_frozen_subscriber_affects_no_one(running):
