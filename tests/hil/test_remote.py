@@ -1,7 +1,6 @@
 """A daemon over TCP, on loopback. The laptop is a folder with its own keys and no rig file."""
 
 import contextlib
-import socket
 
 import msgpack
 import numpy as np
@@ -16,15 +15,8 @@ from looprig_models.pid import build_pid
 from looprig_protocol import requests
 from looprig_protocol.keys import Allowed, Identity, Keyring, as_z85
 from looprig_protocol.paths import RigPaths
+from tests.network import free_ports
 from tests.rigs import write_preset
-
-
-def free_ports():
-    while True:
-        with socket.socket() as first, socket.socket() as second, contextlib.suppress(OSError):
-            first.bind(("127.0.0.1", 0))
-            second.bind(("127.0.0.1", (port := first.getsockname()[1]) + 1))
-            return port
 
 
 @pytest.fixture(scope="module")
