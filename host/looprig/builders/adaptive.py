@@ -16,7 +16,6 @@ CHOICES = {
     "feedback": (adaptive.Feedback, "the feedback law"),
     "dynamics": (adaptive.Dynamics, "what offsets gravity and other loads"),
     "jacobian": (adaptive.Jacobian, "how the hand follows the joints"),
-    "kinematic_rule": (adaptive.KinematicRule, "the error from which the Jacobian is learned"),
 }
 
 
@@ -24,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for key, (kinds, meaning) in CHOICES.items():
         names = get_args(kinds)
         parser.add_argument(
-            f"--{key.replace('_', '-')}", choices=names, help=f"{meaning}; default: {names[0]}"
+            f"--{key}", choices=names, help=f"{meaning}; default: {names[0]}"
         )
 
 

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from looprig_models.adaptive.design import Design
-from looprig_models.adaptive.dynamics import Dynamics
-from looprig_models.adaptive.filters import low_pass
-from looprig_models.adaptive.kinematics import Kinematics
+from looprig_models.adaptive.dynamics import dynamics
+from looprig_models.adaptive.kinematics import kinematics
+from looprig_models.adaptive.probing import probing_speed
 from looprig_models.graph import Tick
 
 JOINT_STIFFNESS, HAND_STIFFNESS = 25.0, 300.0
@@ -15,20 +13,23 @@ INTEGRAL_PER_S = 1.4
 HAND_OVER_S = 0.1
 
 
-def classic_command(tick: Tick, design: Design, speed: Any, arm: Kinematics, load: Dynamics) -> Any:
+def classic_command(tick: Tick, design: Design) -> Any:
     """tau = s + Y_d theta_d, with s = K_p J' (x_d - x) - K_v q' and theta_d following Y_d' s."""
-    settings, target = design.settings, tick.r[0]
-    if settings.target_filter_s:
-        smoothing = design.smoothing(settings.target_filter_s)
-        target = low_pass(tick, "target", target, smoothing, seed=arm.hand)
+    settings, q = design.settings, design.angles(tick.y)
+    arm, load = kinematics(tick, design, q), dynamics(tick, design, q)
+    target = tick.state("target", seed=arm.hand)
+    target = target + design.smoothing(settings.target_filter_s) * (tick.r[0] - target)
+    tick.store("target", target)
     error = target - arm.hand
     if design.tracks_joints:
-        kp = settings.kp or JOINT_STIFFNESS
+        kp, pull = settings.kp or JOINT_STIFFNESS, error
     else:
-        kp, error = settings.kp or HAND_STIFFNESS, error @ arm.jacobian
-    feedback = kp * design.direction * error
+        kp, pull = settings.kp or HAND_STIFFNESS, error @ arm.jacobian
+    feedback = kp * design.direction * pull
+    if arm.doubt is not None:
+        feedback = feedback + design.damping() * probing_speed(tick, design, arm.doubt, error)
     if settings.feedback != "p":
-        feedback = feedback - design.damping() * design.direction * speed
+        feedback = feedback - design.damping() * design.speed_per_lead * design.speed_lead(tick)
 
     # The offset makes taking over bumpless. It then fades, or goes on as the PID's integral.
     wanted = feedback + load.torque
@@ -36,10 +37,9 @@ def classic_command(tick: Tick, design: Design, speed: Any, arm: Kinematics, loa
     command, unsaturated = design.saturate(wanted + offset)
     if settings.feedback == "pid":
         ki = INTEGRAL_PER_S * kp if settings.ki is None else settings.ki
-        step = ki * design.period_s * design.direction * error
-        tick.store("offset", offset + np.where(unsaturated, step, 0.0))
+        tick.store("offset", offset + ki * design.period_s * design.direction * unsaturated * pull)
     else:
         tick.store("offset", offset * (1 - design.smoothing(HAND_OVER_S)))
     if load.learn:
-        load.learn(np.where(unsaturated, settings.learning_rate * design.period_s * feedback, 0.0))
+        load.learn(settings.learning_rate * design.period_s * unsaturated * feedback)
     return command

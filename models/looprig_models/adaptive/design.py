@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from looprig_models.adaptive.filters import high_pass
+from looprig_models.graph import Tick
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.rig import Rig
@@ -15,11 +17,12 @@ BEST = {
     "feedback": "resolved",
     "dynamics": "neurons",
     "jacobian": "random",
-    "kinematic_rule": "prediction",
 }
 # The furthest step that the text finishes.
-PAPER = BEST | {"feedback": "pd", "jacobian": "lengths", "kinematic_rule": "tracking"}
+PAPER = BEST | {"feedback": "pd", "jacobian": "lengths"}
 SLOWEST_RATE_HZ = 100
+PLANNING_HZ = 250
+SPEED_FILTER_S = 0.002
 
 
 class Design:
@@ -29,14 +32,19 @@ class Design:
         given = rig.adaptive or AdaptiveSettings()
         defaults = PAPER if paper else BEST
         blanks = {key: value for key, value in defaults.items() if getattr(given, key) is None}
-        self.rig, self.period_s = rig, rig.period_s
+        self.rig, self.paper = rig, paper
         self.settings = msgspec.structs.replace(given, **blanks | choices)
         if rig.rate_hz < SLOWEST_RATE_HZ:
             raise InputError(
                 f"An arm needs a fast loop. Set `rate_hz` to {SLOWEST_RATE_HZ} or more."
             )
+        resolved = self.settings.feedback == "resolved"
+        self.ticks = max(1, round(rig.rate_hz / PLANNING_HZ)) if resolved else 1
+        self.period_s = self.ticks * rig.period_s
+        """Between two steps of learning and planning."""
+        self.speed_per_lead = 1 / (SPEED_FILTER_S + rig.period_s)
 
-        names = self.joint_names = self._find_joints()
+        names = self._find_joints()
         self.joints = len(names)
         self.joint_indices = [rig.sensor_names.index(name) for name in names]
         sensors = [rig.sensors[index] for index in self.joint_indices]
@@ -54,17 +62,26 @@ class Design:
         )
         """The sign of the torque that raises each joint's sensor."""
 
+    def angles(self, y: Any) -> Any:
+        q = y[self.joint_indices]
+        return q / self.radian if (self.radian != 1).any() else q
+
+    def speed_lead(self, tick: Tick) -> Any:
+        """The joints' speed at every tick, but for the factor `speed_per_lead` that gains absorb."""
+        smoothing = self.speed_per_lead * self.rig.period_s
+        return high_pass(tick, "trailing_angles", self.angles(tick.y), smoothing)
+
     def damping(self) -> Floats:
-        """The text's K_v, for each radian a second."""
+        """The text's K_v, for each radian a second, with the sign of the motor."""
         fallbacks = [actuator.fallback for actuator in self.rig.actuators]
         if self.settings.kv:
-            return self.for_each_joint("kv") * self.radian
+            return self.for_each_joint("kv") * self.radian * self.direction
         if not all(each and each.kd for each in fallbacks):
             raise InputError(
                 "The joints' damping is unknown. Give each actuator's `fallback` a `kd`, or add "
                 "`kv` to [adaptive]."
             )
-        return np.abs([each.kd for each in fallbacks if each]) * self.radian
+        return np.array([each.kd for each in fallbacks if each]) * self.radian
 
     def for_each_joint(self, key: str) -> Floats:
         values = getattr(self.settings, key) or []
@@ -80,13 +97,13 @@ class Design:
 
     def size_squared(self, movement: Any) -> Any:
         """Of a movement of the hand, as a share of its reach."""
-        return (movement * movement) @ self.reach**-2
+        return (movement * movement * self.reach**-2).sum()
 
     def saturate(self, wanted: Any) -> tuple[Any, Any]:
-        """The command, and for each joint whether it is the one wanted."""
+        """The command, and 1 for each joint where it is the one wanted, else 0."""
         low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
         command = np.clip(wanted, low, high)
-        return command, command == wanted
+        return command, (command == wanted).astype(float)
 
     def _find_joints(self) -> list[str]:
         rig = self.rig

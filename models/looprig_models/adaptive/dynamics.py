@@ -1,5 +1,6 @@
 """The text's tau_d: what offsets gravity and other loads (its steps 4 to 6)."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -45,13 +46,14 @@ class Neurons(NamedTuple):
         return cls(encoders, -alpha * intercepts - (low + high) / 2 @ encoders)
 
     def activity(self, q: Any) -> Any:
-        """Rates in units of 1 / MEMBRANE_S. Single precision is ample, and twice as fast."""
-        single = np.float32
-        excess = q.astype(single) @ self.encoders.astype(single) + self.excess.astype(single)
-        one, silent = single(1), single(0)
+        """A row of rates, in units of 1 / MEMBRANE_S. Single precision is ample, and twice as fast."""
+        # The interval is log(1 + 1 / excess) + log(rest), and one logarithm holds both.
+        rest = np.float32(math.exp(REFRACTORY_S / MEMBRANE_S))
+        encoders, bias = (each.astype(np.float32) / rest for each in self)
+        excess = q.astype(np.float32).reshape(1, -1) @ encoders + bias
         # A silent neuron takes for ever to charge, which makes its rate exactly zero.
-        charging = np.log(one + np.reciprocal(np.maximum(excess, silent)))
-        return np.reciprocal(charging + single(REFRACTORY_S / MEMBRANE_S)).astype(float)
+        excess = excess.emit("Relu", [excess], excess.example)
+        return np.reciprocal(np.log(rest + np.reciprocal(excess))).astype(float)
 
 
 def dynamics(tick: Tick, design: Design, q: Any) -> Dynamics:
@@ -60,7 +62,8 @@ def dynamics(tick: Tick, design: Design, q: Any) -> Dynamics:
         return Dynamics(np.zeros(joints))
     if kind == "neurons":
         activity = Neurons.draw(design).activity(q)
-        return _decoded(tick, joints, activity, activity @ activity + 1)
+        energy = activity.emit("ReduceSumSquare", [activity], np.zeros(()), keepdims=0)
+        return _decoded(tick, joints, activity, energy + 1)
     cosines = np.cos(np.tri(joints) @ q)
     if kind == "gravity":
         return Dynamics(design.direction[:, None] * _gravity_constants(design) @ cosines)
@@ -78,9 +81,9 @@ def _decoded(tick: Tick, joints: int, functions: Any, energy: Any = None) -> Dyn
 
     def learn(more: Any) -> None:
         more = more if energy is None else more / energy
-        tick.store("dynamics", decoders + np.outer(more, functions))
+        tick.store("dynamics", decoders + more.reshape(-1, 1) * functions)
 
-    return Dynamics(decoders @ functions, learn)
+    return Dynamics((decoders * functions).sum(axis=1), learn)
 
 
 def _gravity_constants(design: Design) -> Floats:

@@ -14,11 +14,12 @@ def change(tick: Tick, name: str, value: Any) -> Any:
     return value - before
 
 
-def low_pass(tick: Tick, name: str, value: Any, smoothing: float, seed: Any) -> Any:
-    before = tick.state(name, seed=seed)
-    after = before + smoothing * (value - before)
-    tick.store(name, after)
-    return after
+def high_pass(tick: Tick, name: str, value: Any, smoothing: float) -> Any:
+    """How far `value` is ahead of its low-pass: times smoothing / period, its filtered slope."""
+    trailing = tick.state(name, seed=value)
+    lead = value - trailing
+    tick.store(name, trailing + smoothing * lead)
+    return lead
 
 
 def low_pass_chain(tick: Tick, name: str, value: Any, smoothing: float, stages: int) -> Any:

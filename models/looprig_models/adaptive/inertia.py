@@ -1,17 +1,21 @@
-"""The inertia matrix near the present posture, learned from quick changes of torque."""
+"""How heavy the arm is near its present posture, and so which gains it can take."""
 
 from typing import Any
 
 import numpy as np
 
 from looprig_models.adaptive.design import Design
-from looprig_models.adaptive.filters import low_pass_chain
+from looprig_models.adaptive.filters import change, low_pass_chain
 from looprig_models.graph import Tick
 
 BAND_S = 0.02
 LEARNING_PER_S = 15.0
 LEAST_ACCELERATION = 2.0
 """In rad/s^2. Below it, the encoders' steps would teach more than the arm does."""
+SHAKING = 400.0
+"""In rad/s^2: ten times what a reach asks for."""
+DAMPING_SHARES = (0.05, 0.5)
+BACKING_OFF_S, RECOVERY_S = 0.1, 300.0
 
 
 def learned_inertia(tick: Tick, design: Design, q: Any) -> Any:
@@ -21,7 +25,9 @@ def learned_inertia(tick: Tick, design: Design, q: Any) -> Any:
     """
     smoothing = design.smoothing(BAND_S)
     angles = low_pass_chain(tick, "band_angles", q, smoothing, 3)
-    torques = low_pass_chain(tick, "band_torques", tick.applied, smoothing, 3)
+    # A second difference describes the moment one step ago.
+    earlier = tick.applied - change(tick, "last_applied", tick.applied)
+    torques = low_pass_chain(tick, "band_torques", earlier, smoothing, 3)
     acceleration = np.array([1, -3, 3, -1]) / BAND_S**2 @ angles
     torque = np.array([0, 0, 1, -1]) @ torques
 
@@ -31,3 +37,14 @@ def learned_inertia(tick: Tick, design: Design, q: Any) -> Any:
     miss = np.where(energy > LEAST_ACCELERATION**2, step, 0.0) * (torque - inertia @ acceleration)
     tick.store("inertia", inertia + np.outer(miss, acceleration))
     return inertia
+
+
+def tolerated_damping(tick: Tick, design: Design, speed: Any) -> Any:
+    """A share of K_v, which backs off while the arm shakes, as one too light for it does."""
+    least, most = DAMPING_SHARES
+    share = tick.learned("damping_share", most)
+    acceleration = change(tick, "last_speed", speed) / design.period_s
+    lower = share + design.smoothing(BACKING_OFF_S) * (least - share)
+    higher = share + design.smoothing(RECOVERY_S) * (most - share)
+    tick.store("damping_share", np.where(acceleration @ acceleration > SHAKING**2, lower, higher))
+    return share * np.diag(design.damping())

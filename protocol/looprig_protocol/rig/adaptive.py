@@ -9,7 +9,6 @@ from looprig_protocol.rig.table import ChannelName, NotNegative, Positive, Table
 Feedback = Literal["resolved", "p", "pd", "pid"]
 Dynamics = Literal["neurons", "none", "gravity", "diagonal", "outer"]
 Jacobian = Literal["random", "known", "lengths", "decoded"]
-KinematicRule = Literal["prediction", "tracking"]
 LONGEST_CAMERA_DELAY_S = 0.25
 
 
@@ -24,8 +23,6 @@ class AdaptiveSettings(Table, frozen=True, kw_only=True):
     """What offsets gravity and other loads. Default: `neurons`."""
     jacobian: Jacobian | None = None
     """How the hand follows the joints. Default: `random`. Tracked joints need none."""
-    kinematic_rule: KinematicRule | None = None
-    """The error from which the Jacobian is learned. Default: `prediction`."""
     kv: list[Positive] | None = None
     """Each joint's damping. Default: from its fallback's `kd`."""
     kp: Positive | None = None
