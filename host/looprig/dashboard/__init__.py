@@ -1,0 +1,1 @@
+"""The rig in a browser: a server on the loopback address, and its page."""
