@@ -59,7 +59,7 @@ class Subject:
         return elapsed
 
     def take(self, answer):
-        pass
+        """Gets the bytes that the subject sent."""
 
 
 class Baseline(Subject):
@@ -101,11 +101,17 @@ class Daemon(Subject):
         self.stack = Stack(Path(f"{name}.toml"))
         self.stack.start_daemon()
         self.controller = make_controller(rig)
+        self.serving(lambda: self.stack.wait_until(lambda status: status["tick"]))
+        self.serving(lambda: self.stack.client.load(self.controller))
+        self.wake()
+
+    def wake(self):
         self.serving(self._take_control)
 
     def _take_control(self):
+        """The daemon gives up a board that has been silent while other subjects were starting."""
+        time.sleep(0.5)
         self.stack.wait_until(lambda status: status["tick"])
-        self.stack.client.load(self.controller)
         self.stack.client.arm()
         self.stack.wait_until(lambda status: status["mode"] == "control")
 
@@ -118,6 +124,10 @@ class Daemon(Subject):
                 self.take(self.terminal.read(0.01))
                 time.sleep(0.001)
             return result.result()
+
+    @property
+    def in_control(self):
+        return self._engine.mode == wire.Mode.CONTROL
 
     def sample(self):
         self._engine.run(self._steps, self._counts)
@@ -143,6 +153,10 @@ def board_priority():
 def interleave(subjects, ticks, block=100):
     """Each subject's turnarounds at 1 kHz in microseconds, taken in alternating blocks."""
     times = {name: [] for name in subjects}
+    daemons = [each for each in subjects.values() if isinstance(each, Daemon)]
+    if len(subjects) > 1:
+        with ThreadPoolExecutor(len(daemons)) as pool:
+            list(pool.map(Daemon.wake, daemons))
     with board_priority():
         for _ in range(ticks // block):
             for name, subject in subjects.items():
@@ -152,4 +166,5 @@ def interleave(subjects, ticks, block=100):
                     due = max(due + 0.001, time.monotonic())
                     time.sleep(max(0, due - time.monotonic()))
                     times[name].append(1e6 * subject.exchange())
+    assert all(daemon.in_control for daemon in daemons)
     return {name: np.array(values) for name, values in times.items()}

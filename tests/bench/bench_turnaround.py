@@ -1,0 +1,74 @@
+"""From a sample entering the port to its command leaving, at 1 kHz, with recording on."""
+
+import contextlib
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from looprig_models.adaptive import build_adaptive
+from looprig_models.rotational import build_rotational
+from tests.bench.loop.subjects import FAST_RC, Baseline, Daemon, aivi_sized, interleave
+from tests.bench.scoring import figure, heading
+
+TICKS = 5000
+NATIVE = {"board.model": "native"}
+SUBSCRIBER = "from looprig import Client\nfor _ in Client('loaded.toml').subscribe(): pass"
+LOADER = "from looprig import Client\nwhile True: Client('loaded.toml').load('network.onnx')"
+# Plays the browser: reads whatever the dashboard's page would.
+VIEWER = Path(__file__).parent / "loop/viewer.py"
+
+
+def run():
+    heading("Turnaround at 1 kHz")
+    with contextlib.ExitStack() as resources:
+
+        def started(subject):
+            return resources.enter_context(contextlib.closing(subject))
+
+        network = started(Daemon("network", "rc", FAST_RC, aivi_sized))
+        Path("network.onnx").write_bytes(network.controller)
+        subjects = {
+            "echo": started(Baseline("echo")),
+            "script": started(Baseline("script", "network.onnx")),
+            "firmata": started(Baseline("firmata")),
+            "network": network,
+            "rotational": started(Daemon("rotational", "wheel", NATIVE, build_rotational)),
+            "adaptive": started(Daemon("adaptive", "arm", NATIVE, build_adaptive)),
+        }
+        times = interleave(subjects, TICKS)
+    median = {name: np.median(values) for name, values in times.items()}
+    figure("bare Python echo, median us", median["echo"])
+    figure("usual pyserial and onnxruntime script, median us", median["script"])
+    figure("pyFirmata2, median us", median["firmata"])
+    for name in ("network", "rotational", "adaptive"):
+        figure(f"looprig, {name} graph, median us", median[name])
+    figure("28-15-2 network / script", median["network"] / median["script"], must=0.5)
+    figure("28-15-2 network / echo", median["network"] / median["echo"], goal=1.25)
+    for name in ("rotational", "adaptive"):
+        figure(f"{name} / echo", median[name] / median["echo"], must=2.5, goal=1.5)
+    under_load()
+
+
+def under_load():
+    commands = [["-c", SUBSCRIBER]] * 4 + [["-c", LOADER], [VIEWER, "loaded.toml"]]
+    quiet, loaded = [], []
+    with contextlib.closing(Daemon("loaded", "rc", FAST_RC, aivi_sized)) as daemon:
+        for _ in range(2):
+            quiet.append(interleave({"ours": daemon}, TICKS)["ours"])
+            others = [subprocess.Popen([sys.executable, *command]) for command in commands]
+            interleave({"ours": daemon}, 4000)
+            loaded.append(interleave({"ours": daemon}, TICKS)["ours"])
+            assert all(process.poll() is None for process in others)
+            for process in others:
+                process.terminate()
+            daemon.serving(lambda others=others: [process.wait() for process in others])
+            interleave({"ours": daemon}, 1000)
+    quiet, loaded = np.concatenate(quiet), np.concatenate(loaded)
+    before, after = np.percentile(quiet, 99), np.percentile(loaded, 99)
+    figure("99th percentile alone, us", before)
+    figure("with four subscribers, a dashboard and a controller loading, us", after)
+    figure("loaded / alone", after / before, must=2, goal=1.2)
+    figure("answers slower than the 2 ms deadline, of 10,000: alone", (quiet > 2000).sum())
+    figure("the same, loaded", (loaded > 2000).sum())
