@@ -24,12 +24,14 @@ class SimulatedTrials:
         self._fresh, self.truth = False, run.truth
         return self._response(run.y, [before, *run.u[:-1]])
 
-    def drive(self, commands):
+    def drive(self, commands, within):
         y, applied = [], []
         for command in commands.tolist():
             y.append(self.bench.y)
             applied.append(self.bench.applied)
             self.bench.step(command)
+            if (y[-1] < within[0]).any() or (y[-1] > within[1]).any():
+                break
         return self._response(y, applied)
 
     def say(self, text):

@@ -1,12 +1,13 @@
 """How learning code moves a rig: it is handed an object that runs trials."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from looprig_models.log import Log
 from looprig_models.runtime.arrays import Floats
-from looprig_protocol.rig import Rig
+from looprig_protocol.rig import Rig, Sensor
 
 
 class Response(NamedTuple):
@@ -33,8 +34,8 @@ class Trials(Protocol):
     ) -> Response:
         """Gives the controller `reference`, and adds `excitation` to its commands."""
 
-    def drive(self, commands: Floats) -> Response:
-        """Sets the actuators directly. Afterwards they are at their safe values."""
+    def drive(self, commands: Floats, within: Floats) -> Response:
+        """Sets the actuators directly, and stops early if the sensors leave these two rows."""
 
     def say(self, text: str) -> None:
         """Tells the user how it is going."""
@@ -45,6 +46,7 @@ def actuator_bounds(rig: Rig) -> Floats:
     return np.transpose([actuator.bounds for actuator in rig.actuators])
 
 
-def tracked_travel(rig: Rig) -> Floats:
-    """Where experiments may take the tracked sensors, as two rows."""
-    return np.transpose([sensor.travel for sensor in rig.tracked])
+def usual_travel(sensors: Sequence[Sensor]) -> Floats:
+    """Where experiments may take these sensors, inside both range and limits, as two rows."""
+    ranges = np.sort([sensor.range or sensor.travel for sensor in sensors]).T
+    return np.asarray(np.clip(ranges, *np.transpose([sensor.travel for sensor in sensors])))
