@@ -10,6 +10,8 @@ from looprig_models.plants.motor import Motor
 from looprig_models.runtime import Controller
 from looprig_models.simulation import Converters, simulate
 from looprig_protocol.errors import InputError
+from looprig_protocol.serial.configuration import configuration
+from looprig_protocol.serial.scaling import sample_scale
 from tests.rigs import preset_rig
 
 USERS_FILE = """
@@ -48,7 +50,8 @@ def users_plant(name, preset="gearmotor", **parameters):
     ],
 )
 def test_a_presets_fallback_reaches_a_set_point_inside_the_limits(preset, target, ticks, tolerance):
-    rig = preset_rig(preset)
+    rig = preset_rig(preset, {"sensor.0.thermistor": None})
+    configuration(preset_rig(preset))
     run = simulate(rig, Controller(build_pid(rig)), np.tile(target, (ticks, 1)))
     assert run.truth[-20:] == pytest.approx(np.tile(target, (20, 1)), abs=tolerance)
     low, high = np.transpose([sensor.bounds for sensor in rig.sensors])
@@ -83,6 +86,14 @@ def test_a_speed_encoder_counts_the_shafts_exact_position():
     assert plant.outputs()[0] == pytest.approx(speed)
     angle = 119 * 0.3 - 0.0998 * speed
     assert converters.counts(plant.outputs()) == [round(angle / (2 * math.pi) * 2048)]
+
+
+def test_a_thermistor_is_read_through_its_divider():
+    rig = preset_rig("oven")
+    converters = Converters(rig, 0)
+    assert converters.counts([25.0])[0] / 2**16 == pytest.approx(100 / 104.7, abs=1e-3)
+    [count] = converters.sample_counts([120.0])
+    assert sample_scale(rig.sensors[0]).to_units(count) == pytest.approx(120, abs=0.2)
 
 
 def test_a_gearmotor_sticks_coasts_to_rest_and_has_play():

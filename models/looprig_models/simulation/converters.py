@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from looprig_models.plants import Plant
 from looprig_protocol.rig import Rig
+from looprig_protocol.serial.curves import converter_scale
 from looprig_protocol.serial.scaling import ANALOG_COUNTS, sample_scale
 
 
@@ -17,9 +18,14 @@ class Converters:
         self._gauss = random.Random(seed).gauss
         self._adc_step = ANALOG_COUNTS >> (rig.plant.adc_bits if rig.plant else 16)
         self._channels = [
-            (index, *sample_scale(sensor), sensor.encoder is None)
+            (index, converter_scale(sensor).to_counts, sensor.encoder is None)
             for index, sensor in enumerate(rig.sensors)
             if not sensor.outside
+        ]
+        self._thermistors = [
+            (channel, converter_scale(sensor), sample_scale(sensor))
+            for channel, sensor in enumerate(rig.board_sensors)
+            if sensor.thermistor
         ]
         self._shafts = {
             index: 0.0
@@ -52,14 +58,22 @@ class Converters:
         ]
 
     def counts(self, values: Sequence[float]) -> list[int]:
-        """For the on-board sensors. An ADC code stands for the middle of its step."""
+        """What the board reads at its pins. An ADC code stands for the middle of its step."""
         step, counts = self._adc_step, []
-        for index, offset, gain, analog in self._channels:
+        for index, to_counts, analog in self._channels:
             value = values[index]
             if index in self._shafts:
                 value = self._gauss(self._shafts[index], self._noise[index] * self._shaft_noise_s)
-            count = math.floor((value - offset) / gain + 0.5)
+            count = to_counts(value)
             if analog:
                 count = min(max(count, 0), ANALOG_COUNTS - 1) // step * step + step // 2
             counts.append(count)
+        return counts
+
+    def sample_counts(self, values: Sequence[float]) -> list[int]:
+        """What the board reports, once it has taken each thermistor through its curve."""
+        counts = self.counts(values)
+        for channel, divider, scale in self._thermistors:
+            count = scale.to_counts(divider.to_units(counts[channel]))
+            counts[channel] = min(max(count, 0), ANALOG_COUNTS - 1)
         return counts

@@ -1,0 +1,89 @@
+"""A linear loop's score and robustness, from its frequency response. It takes a millisecond."""
+
+import numpy as np
+
+from looprig_models.aivi.task import LOAD, Score, Task, frequency_response
+from looprig_models.identification import Model
+from looprig_models.identification.state_space import Spectrum, StateSpace, signals
+from looprig_models.runtime.arrays import Floats
+
+FREQUENCIES = 140
+MARGINAL = 1 + 2e-6
+"""Loads and drifts are modes at exactly 1, to which rounding adds."""
+
+
+def frequencies_for(task: Task, model: Model) -> Floats:
+    """Dense enough for the dead time's ripple and for each resonance."""
+    poles = np.log(np.linalg.eigvals(model.a).astype(complex) + 1e-9)
+    sharp = poles[poles.imag > 5 * abs(poles.real)]
+    near = sharp.imag[:, None] + np.outer(abs(sharp.real) + 1e-5, np.linspace(-3, 3, 12))
+    wide = np.geomspace(0.002 / task.time_scale, np.pi, FREQUENCIES)
+    return np.unique(np.concatenate([wide, np.linspace(0.05, np.pi, 30), near[near < np.pi]]))
+
+
+class Analysis:
+    """One model under the task."""
+
+    def __init__(self, task: Task, model: Model, frequencies: Floats) -> None:
+        self.model, self.tracked = model, len(task.reference_model)
+        actuators = model.b.shape[1]
+        response = model.system.response(frequencies)
+        self.rig = response[..., :actuators]
+        self._noise = response[..., actuators:] @ np.linalg.cholesky(model.covariance)
+        self.target = frequency_response(task.reference_model, frequencies)[:, None] * np.eye(
+            self.tracked
+        )
+        edges = np.concatenate([[0.0], (frequencies[1:] + frequencies[:-1]) / 2, [np.pi]])
+        self._band = np.diff(edges) / np.pi
+        self.change = 4 * np.sin(frequencies / 2) ** 2
+        """The power gain of taking a difference."""
+        # Levels drawn evenly from -1 to 1, each held for a while.
+        self.steps = self._band * (2 / 3) / (task.hold * (self.change + task.hold**-2.0))
+        self.amplitude = task.amplitude
+
+    def sensitivity(self, feedback: Spectrum) -> Spectrum:
+        """At the actuators. `feedback` is from y to v."""
+        return np.linalg.inv(np.eye(self.rig.shape[2]) - feedback @ self.rig)
+
+    def score(self, feedback: Spectrum, feedforward: Spectrum, sensitivity: Spectrum) -> Score:
+        rig = self.rig[:, : self.tracked]
+        following = sensitivity @ feedforward * self.amplitude
+        jitter = sensitivity @ (feedback @ self._noise)
+        error = self.steps @ _power(rig @ following - self.target * self.amplitude)
+        error += self._band @ _power(rig @ jitter + self._noise[:, : self.tracked])
+        load_error = LOAD**2 * self.steps @ _power(rig @ sensitivity)
+        moves = (self.change * self.steps) @ _power(following)
+        moves += (self.change * self._band) @ _power(jitter)
+        return Score(error.sum(), error.sum() + load_error.sum(), np.sqrt(moves))
+
+    def is_stable(self, controller: StateSpace) -> bool:
+        model = self.model
+        x, state = signals(len(model.a), len(controller.a))
+        y, sensors = model.c @ x, len(model.c)
+        v = controller.c @ state + controller.d[:, :sensors] @ y
+        loop = np.vstack(
+            [model.a @ x + model.b @ v, controller.a @ state + controller.b[:, :sensors] @ y]
+        )
+        return bool(np.isfinite(loop).all() and abs(np.linalg.eigvals(loop)).max() < MARGINAL)
+
+
+def disk_margin(sensitivity: Spectrum) -> float:
+    """Every actuator's gain may change at once, by a factor up to (2 + this) / (2 - this).
+
+    The largest eigenvalue of the entries' sizes bounds the structured singular value.
+    """
+    sizes = abs(sensitivity - np.eye(sensitivity.shape[1]) / 2) + 1e-12
+    direction = np.ones((*sizes.shape[:2], 1))
+    for _ in range(4 * (sizes.shape[1] > 1)):
+        direction = np.sqrt(direction * (sizes @ direction))
+    return float(1 / (sizes @ direction / direction).max())
+
+
+def fragility(margin: float, wanted: float) -> float:
+    """A cost and not a bar, since an unstable rig may leave no controller that margin."""
+    return 15 * max(float(np.log(wanted / margin)), 0.0)
+
+
+def _power(response: Spectrum) -> Floats:
+    """Of each output, at each frequency."""
+    return np.asarray((response.real**2 + response.imag**2).sum(axis=2))

@@ -1,0 +1,110 @@
+"""Runs a controller file on the fitted model, with its curves, limits and noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.linalg import block_diag
+
+from looprig_models.aivi.task import LOAD, Score, Task
+from looprig_models.identification import Model
+from looprig_models.plants import Plant
+from looprig_models.reference_model import respond
+from looprig_models.runtime import Controller
+from looprig_models.runtime.arrays import Floats
+from looprig_models.runtime.controller import ControllerFault
+from looprig_models.simulation import SimulatedRig, simulate
+from looprig_protocol.rig import Rig
+from looprig_protocol.rig.sensor import Outside
+
+LEVELS = np.array([0.3, 0.9, -0.7, -0.9, -0.2, 0.7, -0.4, 0.0])
+"""Their steps have the spread of sizes that levels drawn evenly from -1 to 1 give."""
+MOST_TICKS = 16_000
+FAILED = Score(np.inf, np.inf, np.array([np.inf]))
+
+
+class FittedPlant(Plant):
+    """Takes one step for each tick, from rest where the tracked sensors are at `centre`."""
+
+    def __init__(self, rig: Rig, model: Model, centre: Floats, ticks: int, seed: int) -> None:
+        data, size = model.data, len(model.a)
+        self._a = model.a
+        knots, weights, offsets = zip(*(curve.hinges() for curve in model.curves), strict=True)
+        self._owners = np.repeat(np.arange(len(knots)), [len(each) for each in knots])
+        scale, middle = data.u_scale[self._owners], data.u_centre[self._owners]
+        self._knots = np.concatenate(knots) * scale + middle
+        self._b = model.b @ block_diag(*weights) / scale
+        noise = np.random.default_rng(seed).standard_normal((ticks + 1, len(model.c)))
+        noise = noise @ np.linalg.cholesky(model.covariance).T
+        self._pushes = noise @ model.k.T + model.bias + model.b @ offsets - self._b @ middle
+        placed = (np.eye(len(rig.sensors)) * data.y_scale)[:, model.sensors]
+        self._c, self._readings = placed @ model.c, noise @ placed.T + data.y_centre
+        balance = np.block(
+            [
+                [np.eye(size) - model.a, -model.b],
+                [1e-3 * model.c[: len(centre)], np.zeros((len(centre), len(knots)))],
+            ]
+        )
+        rest = np.linalg.lstsq(balance, np.append(model.bias, 1e-3 * centre), rcond=1e-12)[0]
+        self._x, self._tick = rest[:size], 0
+        trim = [curve.inverse(v) for curve, v in zip(model.curves, rest[size:], strict=True)]
+        low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
+        self.trim: list[float] = np.clip(trim * data.u_scale + data.u_centre, low, high).tolist()
+        self._y: list[float] = (self._c @ self._x + self._readings[0]).tolist()
+
+    def advance(self, u: Sequence[float], duration_s: float) -> None:
+        hinges = np.maximum(np.array(u)[self._owners], self._knots)
+        self._x = self._a.dot(self._x) + self._b.dot(hinges) + self._pushes[self._tick]
+        self._tick += 1
+        self._y = (self._c.dot(self._x) + self._readings[self._tick]).tolist()
+
+    def outputs(self) -> Sequence[float]:
+        return self._y
+
+
+class Rehearsal:
+    """The same steps twice, the second time under load."""
+
+    def __init__(self, task: Task, model: Model, seed: int) -> None:
+        rig, data = task.rig, model.data
+        self._task, self._model, self._seed = task, model, seed
+        # The model's noise already holds the converters'.
+        exact = [
+            replace(each, pin=None, encoder=None, outside=Outside(), range=each.travel)
+            for each in rig.sensors
+        ]
+        free = [replace(each, fallback=None) for each in rig.actuators]
+        self._rig = replace(rig, sensors=exact, actuators=free, plant=None)
+        count = int(np.clip(MOST_TICKS // (2 * task.hold), 2, len(LEVELS)))
+        self.ticks = 2 * count * task.hold
+        self._scale = data.y_scale[rig.tracked_indices]
+        levels = task.centre + task.amplitude * self._steps(len(rig.tracked), count, 0.0)
+        self._reference = levels * self._scale + data.y_centre[rig.tracked_indices]
+        self._load = LOAD * data.u_scale * self._steps(len(rig.actuators), count, 0.3)
+        self._load[: self.ticks // 2] = 0
+
+    def _steps(self, channels: int, count: int, lateness: float) -> Floats:
+        """Each channel goes through the levels from another one, and steps at other times."""
+        hold, columns = self._task.hold, []
+        for channel in range(channels):
+            levels = np.roll(LEVELS, 3 * channel + round(10 * lateness))[:count] * (-1) ** channel
+            late = round(hold * (lateness + 0.5 * channel / channels))
+            columns.append(np.append(np.zeros(late), np.tile(levels, 2).repeat(hold))[: self.ticks])
+        return np.column_stack(columns)
+
+    def run(self, content: bytes) -> tuple[Score, Floats]:
+        """Also each tracked sensor's mean square error in its own units, without and with load."""
+        task = self._task
+        plant = FittedPlant(self._rig, self._model, task.centre, self.ticks, self._seed)
+        bench = SimulatedRig(self._rig, plant, initial_u=plant.trim)
+        with np.errstate(all="ignore"):
+            try:
+                run = simulate(bench, Controller(content), self._reference, load=self._load)
+            except ControllerFault:
+                return FAILED, np.full((2, len(self._scale)), np.inf)
+            y = run.y[:, task.rig.tracked_indices]
+            squares = (y - respond(task.reference_model, self._reference, y[0])) ** 2
+            errors = squares.reshape(2, -1, y.shape[1]).mean(axis=1)
+            error, loaded_error = (errors / self._scale**2).sum(axis=1)
+        moves = np.diff(run.u, axis=0, prepend=[plant.trim]) / self._model.data.u_scale
+        return Score(error, loaded_error, np.sqrt(np.mean(moves**2, axis=0))), errors

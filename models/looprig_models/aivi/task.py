@@ -1,0 +1,85 @@
+"""The task on which candidates are compared: steps over the data's range, without and with load."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from looprig_models.identification import Model
+from looprig_models.runtime import TransferFunction
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol.rig import Rig
+
+MOST_ACTIVITY = 0.046
+"""A little under the 5 % that is promised, since real steps are not these."""
+LOAD = 0.05
+"""Load steps lie within this share of each actuator's span."""
+HOLD = 6.5
+"""Time scales between steps."""
+
+
+class Score(NamedTuple):
+    error: float
+    """The mean of |y - y_ORM|^2, in the model's scale."""
+    loaded_error: float
+    activity: Floats
+    """Each actuator's RMS change a tick, as a share of its span."""
+
+    @property
+    def cost(self) -> float:
+        """A percent of either error is worth the same."""
+        excess = max(np.log(self.activity.max() / MOST_ACTIVITY + 1e-12), 0.0)
+        return float(np.log(self.error * self.loaded_error) + 30 * excess)
+
+
+@dataclass(frozen=True)
+class Task:
+    rig: Rig
+    reference_model: list[TransferFunction]
+    time_scale: float
+    """The ticks that the rig needs to follow a step."""
+    centre: Floats
+    amplitude: Floats
+    """References lie within this of the centre, in the model's scale."""
+
+    @property
+    def hold(self) -> int:
+        return round(HOLD * self.time_scale)
+
+    @classmethod
+    def of(cls, rig: Rig, model: Model, reference_model: list[TransferFunction]) -> "Task":
+        dead_time = max(min(structure.dead_times) for structure in model.structures)
+        lag = max(channel.lag_ticks for channel in reference_model)
+        time_scale = max(lag, 1.5 * (dead_time + rig.delay_ticks), 5.0)
+        centre, amplitude = covered(rig, model)
+        # A drifting or loosely coupled rig covers more than it can be stepped across.
+        frequencies = np.geomspace(0.1, 1, 8) / time_scale
+        needed = demand(model, reference_model, amplitude, frequencies)
+        return cls(rig, reference_model, time_scale, centre, amplitude * min(1.0, 0.6 / needed))
+
+
+def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:
+    """The middle and half the width of each tracked sensor's range, stray ends apart."""
+    low, high = np.quantile(model.data.y[:, rig.tracked_indices], [0.05, 0.95], axis=0)
+    return (low + high) / 2, (high - low) / 2 / 0.85
+
+
+def demand(
+    model: Model, target: Sequence[TransferFunction], amplitude: Floats, frequencies: Floats
+) -> float:
+    """The largest swing, in spans, that an actuator needs to follow sines through `target`."""
+    rig = model.system.response(frequencies)[:, : len(target), : model.b.shape[1]]
+    wanted = frequency_response(target, frequencies) * amplitude
+    return float(np.linalg.norm(np.linalg.pinv(rig) * wanted[:, None], axis=2).max())
+
+
+def frequency_response(target: Sequence[TransferFunction], frequencies: Floats) -> Floats:
+    """A column for each channel."""
+    back = np.exp(-1j * frequencies)
+    return np.column_stack(
+        [
+            np.polyval(each.numerator[::-1], back) / np.polyval(each.denominator[::-1], back)
+            for each in target
+        ]
+    )

@@ -1,0 +1,123 @@
+"""The fitted model: input curves, dead times, linear dynamics and noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from looprig_models.identification.curves import Curve, fit_curves, through
+from looprig_models.identification.data import Data
+from looprig_models.identification.equation import Equation, Structure
+from looprig_models.identification.state_space import (
+    StateSpace,
+    observer_form,
+    signals,
+    substitute,
+)
+from looprig_models.identification.structure import best_equation, responds
+from looprig_models.runtime.arrays import Floats
+from looprig_protocol.errors import InputError
+from looprig_protocol.rig import Rig
+
+
+@dataclass(frozen=True)
+class Model:
+    """x[k+1] = a x + b v + k e + bias and y = c x + e, where v = curves(u), in `data`'s scale."""
+
+    data: Data
+    sensors: list[int]
+    """The sensors in y: the tracked ones, then any others that help to predict them."""
+    curves: list[Curve]
+    structures: list[Structure]
+    noises: list[Floats]
+    a: Floats
+    b: Floats
+    c: Floats
+    k: Floats
+    bias: Floats
+    covariance: Floats
+    """Of e, the error of predicting one tick ahead."""
+
+    @property
+    def system(self) -> StateSpace:
+        """From v and e to y."""
+        direct = np.hstack([np.zeros((len(self.c), self.b.shape[1])), np.eye(len(self.c))])
+        return StateSpace(self.a, np.hstack([self.b, self.k]), self.c, direct)
+
+    def refitted(self, data: Data) -> "Model":
+        """The same structure and curves, with the dynamics that other data show."""
+        shaped = through(self.curves, data.stretches)
+        equations = [
+            Equation(shaped, structure, noise).refined()
+            for structure, noise in zip(self.structures, self.noises, strict=True)
+        ]
+        return _assemble(data, self.curves, equations)
+
+
+def identify(rig: Rig, data: Data, *, linear: bool = False) -> Model:
+    """With `linear`, every input curve is straight."""
+    curves = [Curve.straight()] * len(rig.actuators)
+    equations = _equations(rig, data, curves)
+    for equation, sensor in zip(equations, rig.tracked, strict=False):
+        if not responds(equation):
+            raise InputError(
+                f"In the logs, {sensor.name!r} does not answer the actuators beyond its noise. "
+                "Check the wiring and the columns, or record larger and slower moves."
+            )
+    if not linear:
+        curves, equations = fit_curves(data.stretches, curves, equations)
+    if any(len(curve.x) > 2 for curve in curves):
+        # What the curves now explain had passed for noise or dynamics.
+        afresh = _equations(rig, data, curves)
+        if len(afresh) == len(equations):
+            pairs = zip(afresh, equations, strict=True)
+            afresh = [min(pair, key=lambda equation: equation.cost) for pair in pairs]
+        curves, equations = fit_curves(data.stretches, curves, afresh)
+    return _assemble(data, curves, equations)
+
+
+def _equations(rig: Rig, data: Data, curves: list[Curve]) -> list[Equation]:
+    shaped = through(curves, data.stretches)
+    equations = [best_equation(shaped, sensor) for sensor in rig.tracked_indices]
+    if any(equation.structure.helpers for equation in equations):
+        others = [index for index, sensor in enumerate(rig.sensors) if not sensor.tracked]
+        equations += [best_equation(shaped, sensor) for sensor in others]
+    return equations
+
+
+def _assemble(data: Data, curves: list[Curve], equations: Sequence[Equation]) -> Model:
+    """Each equation's states, then a line of past inputs for each actuator's dead time."""
+    structures = [equation.structure for equation in equations]
+    sensors = [structure.sensor for structure in structures]
+    orders = [structure.noise_order for structure in structures]
+    lengths = np.max([structure.dead_times for structure in structures], axis=0)
+    *parts, v, e, one = signals(*orders, *lengths, len(curves), len(sensors), 1)
+    states = parts[: len(orders)]
+    pasts = [np.vstack([now, line]) for now, line in zip(v, parts[len(orders) :], strict=True)]
+    y = np.array([state[0] for state in states])
+    rows = []
+    for equation, state, error in zip(equations, states, e, strict=True):
+        structure = equation.structure
+        inputs = [past[ticks] for past, ticks in zip(pasts, structure.dead_times, strict=True)]
+        inputs += [(y + e)[sensors.index(helper)] for helper in structure.helpers]
+        # A drift multiplies A and B by delta, which leaves its integrator to the noise alone.
+        padded = np.pad(equation.polynomials(), ((0, 0), (0, int(structure.drifts))))
+        offset = _offset(equation) * np.eye(structure.noise_order)[structure.order - 1]
+        numerators = np.vstack([padded[1:], equation.noise[1:] - padded[0], offset])
+        a, b = observer_form(np.append(1.0, padded[0]), numerators)
+        rows.append(a @ state + b @ np.vstack([*inputs, error, one]))
+    step = np.vstack(rows + [past[:-1] for past in pasts])
+    size = len(step)
+    covariance = np.atleast_2d(np.cov([equation.errors for equation in equations]))
+    noises = [equation.noise for equation in equations]
+    matrices = step[:, :size], step @ v.T, y[:, :size], step @ e.T, step[:, -1]
+    return Model(data, sensors, curves, structures, noises, *matrices, covariance)
+
+
+def _offset(equation: Equation) -> float:
+    """The mean of A y - B u."""
+    structure = equation.structure
+    y, u = max(equation.stretches, key=lambda stretch: len(stretch.y))
+    left = np.convolve(y[:, structure.sensor], substitute(equation.denominator(), -1.0), "valid")
+    means = np.append(u.mean(axis=0), y.mean(axis=0)[list(structure.helpers)])
+    return float(left.mean() - equation.polynomials()[1:, -1] @ means)
