@@ -72,6 +72,7 @@ class Link:
         self.pending: deque[Pending] = deque()
         self._sequences = itertools.cycle(range(1, 256))
         self._simulated_s = 0.0
+        self._held_answers = b""
         self._due = self._heard = self._greeted = 0.0
         self._discarded_before = 0
 
@@ -102,9 +103,9 @@ class Link:
         except PortError as error:
             return self.close(str(error), REOPEN_S)
         token = self.token
+        if len(messages) == 1 and type(only := messages[0]) is wire.Sample and only.token == token:
+            return self._deliver([only], [only])  # Nearly every tick, so it skips the sorting.
         samples = [each for each in messages if type(each) is wire.Sample and each.token == token]
-        if len(samples) == len(messages):
-            return self._deliver(samples, samples)
         run: list[wire.Sample] = []
         for message in messages:
             if type(message) is wire.Sample and message.token == self.token:
@@ -132,7 +133,15 @@ class Link:
         """Asks a lock-step simulator for one tick."""
         assert self.port
         self.advancing = True
-        self.port.write(ADVANCE)
+        self.port.write(self._held_answers + ADVANCE)
+        self._held_answers = b""
+
+    def answer(self, message: wire.Command | wire.Follow) -> None:
+        if self.lock_step:
+            # Nothing happens before the next Advance, and one write is cheaper than two.
+            self._held_answers += encode(message)
+        elif self.port:
+            self.port.write(encode(message))
 
     def close(self, reason: str, reopen_after_s: float) -> None:
         self._drop_connection(reason, Phase.CLOSED)
@@ -254,7 +263,8 @@ class Link:
 
     def _send_request(self) -> None:
         if self.port and self.pending:
-            self.port.write(encode(self.pending[0].request))
+            self.port.write(self._held_answers + encode(self.pending[0].request))
+            self._held_answers = b""
         self._due = self.now() + REPEAT_S
 
     def _give_up_waiting(self, now: float) -> None:

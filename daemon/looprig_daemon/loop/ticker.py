@@ -10,12 +10,12 @@ from looprig_daemon.loop.timing import TURNAROUND_BUCKETS, Timing
 from looprig_protocol.recording import Flag
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial import messages as wire
-from looprig_protocol.serial.framing import encode
 from looprig_protocol.serial.readings import Readings
-from looprig_protocol.serial.scaling import duty_scale, wrap_int32
+from looprig_protocol.serial.scaling import duty_scale
 
 ESTIMATED, UNSENT = int(Flag.ESTIMATED), int(Flag.UNSENT)
 LONGEST_BACKLOG_TICKS = 256
+TICK_WRAP = 2**32
 
 
 class Ticker:
@@ -24,6 +24,7 @@ class Ticker:
     def __init__(self, rig: Rig, link: Link, pilot: Pilot, outbox: Outbox) -> None:
         self._rig, self._link, self._pilot, self._outbox = rig, link, pilot, outbox
         self._scales = [duty_scale(actuator) for actuator in rig.actuators]
+        self._sensors = len(rig.board_sensors)
         self._on_time_ticks = max(rig.delay_ticks, 1)
         # Past the hold time the board has taken over, and old samples are of no use.
         self._backlog_ticks = min(rig.ticks(rig.hold_s), LONGEST_BACKLOG_TICKS) + rig.delay_ticks
@@ -52,16 +53,16 @@ class Ticker:
 
     def on_samples(self, samples: list[wire.Sample], newest: int, woke_ns: int) -> None:
         """`newest` is the last tick that has been read, which may come after these."""
-        if (
-            newest != samples[0].tick
-            and wrap_int32(newest - samples[0].tick) >= self._backlog_ticks
-        ):
+        if (newest - samples[0].tick) % TICK_WRAP >= self._backlog_ticks:
             samples = self._skip(samples, newest)
         for sample in samples:
             last = self.last or sample
-            elapsed = wrap_int32(sample.tick - last.tick) if self.last else 1
-            if elapsed < 1 or len(sample.sensors) != len(last.sensors):
+            elapsed = (sample.tick - last.tick) % TICK_WRAP if self.last else 1
+            if not 0 < elapsed < TICK_WRAP // 2:
                 self._outbox.counters["repeated_samples"] += 1
+                continue
+            if len(sample.sensors) != self._sensors or len(sample.applied) != len(self._scales):
+                self._link.decoder.discarded += 1
                 continue
             y = self.readings.update(sample.sensors, elapsed)
             scaled = zip(sample.applied, self._scales, strict=False)
@@ -71,10 +72,9 @@ class Ticker:
             self._begin_tick()
             answer = self._pilot.decide(sample.tick, sample.mode, y, applied)
             # A burst's oldest answer goes even when late, so that the board measures how late.
-            on_time = wrap_int32(newest - sample.tick) < self._on_time_ticks
+            on_time = (newest - sample.tick) % TICK_WRAP < self._on_time_ticks
             if (on_time or sample is samples[0]) and not self.silent:
-                assert self._link.port
-                self._link.port.write(encode(answer))
+                self._link.answer(answer)
             self._count(sample, last, perf_counter_ns() - woke_ns)
             unsent = not on_time and type(answer) is wire.Command
             if unsent and sample is not samples[0]:
@@ -84,8 +84,8 @@ class Ticker:
 
     def _skip(self, samples: list[wire.Sample], newest: int) -> list[wire.Sample]:
         """Only the board can measure how late they are, so the oldest still gets an answer."""
-        if self._link.port and not self.silent:
-            self._link.port.write(encode(wire.Follow(self._link.token, samples[0].tick, [])))
+        if not self.silent:
+            self._link.answer(wire.Follow(self._link.token, samples[0].tick, []))
         for sample in samples[:-1]:
             self.timing.ages[sample.age] += 1
         return samples[-1:] if samples[-1].tick == newest else []
