@@ -51,7 +51,7 @@ class SimulatedRig:
 
     def _measure(self) -> list[float]:
         noisy = self._converters.add_noise(self.plant.outputs())
-        values = self._readings.update(self._converters.counts(noisy)).copy()
+        values = self._readings.update(self._converters.sample_counts(noisy)).copy()
         for index in self._outside:
             values[index] = noisy[index]
         return values
