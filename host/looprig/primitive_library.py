@@ -1,12 +1,12 @@
 """Where primitives are kept: on the user's computer, under their controller's digest."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.primitives.library import Library
 from looprig_protocol.files import write_atomically
+from looprig_protocol.paths import RigPaths
 from looprig_protocol.rig import Rig
 
 if TYPE_CHECKING:
@@ -15,9 +15,8 @@ if TYPE_CHECKING:
 
 def library_file(rig: Rig, digest: str, *, paper: bool = False) -> Path:
     """Not in the daemon's folder, which may be a service's or on another machine."""
-    state_home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
     name = f"{digest}.paper.json" if paper else f"{digest}.json"
-    return state_home / "looprig" / rig.name / "primitives" / name
+    return RigPaths(rig.name, own=True).state / "primitives" / name
 
 
 def load_library(rig: Rig, digest: str | None, *, paper: bool = False) -> Library | None:

@@ -19,7 +19,7 @@ FIRST_ROUNDS = (0.3, 0.6)
 FIRST_HOLDS, HOLDS = 3, 6
 DRAWS = 200
 LARGEST_STRAY = 0.35
-USUAL_SCALES, USUAL_TICKS = 70, 1800
+USUAL_SCALES = 70
 
 
 def model_scale_ticks(rig: Rig) -> float | None:
@@ -40,8 +40,8 @@ def time_scale_ticks(trials: Trials, start: Floats) -> float:
     return max(2.0, time_a_step(trials, start, 0.05 * (high - low) * towards_middle))
 
 
-def usual_ticks(scale_ticks: float) -> int:
-    return max(USUAL_TICKS, round(USUAL_SCALES * scale_ticks))
+def usual_ticks(scale_ticks: float, least_ticks: int) -> int:
+    return max(least_ticks, round(USUAL_SCALES * scale_ticks))
 
 
 def explore(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from looprig_models.primitives.shapes import WIDTH_PER_LAG
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 
@@ -14,10 +15,12 @@ TRUST_FLOOR = 1e-3
 SHARE_OF_BOUND = 0.75
 
 
-def first_order(lag_ticks: float, channels: int) -> list[TransferFunction]:
-    """What to expect of a controller that has no reference model."""
-    pole = math.exp(-1 / lag_ticks)
-    return [TransferFunction([0.0, 1 - pole], [1.0, -pole])] * channels
+def expected_response(
+    model: list[TransferFunction] | None, width_ticks: float, channels: int
+) -> list[TransferFunction]:
+    """The controller's reference model, or else the lag that the bump's width was fitted to."""
+    pole = math.exp(-WIDTH_PER_LAG / width_ticks)
+    return model or [TransferFunction([0.0, 1 - pole], [1.0, -pole])] * channels
 
 
 class ClosedLoop:

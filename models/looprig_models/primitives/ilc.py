@@ -73,10 +73,12 @@ def gradient_update(
     return update
 
 
-def model_update(model: Callable[[], ClosedLoop], regularisation: float) -> Update:
-    """Solves eq. 11 for the remaining error on the identified model: one trial, and a full step."""
+def model_update(
+    model: Callable[[], ClosedLoop], regularisation: float, step: float = 1.0
+) -> Update:
+    """Solves eq. 11 for the remaining error on the identified model, with no gradient trial."""
 
     def update(reference: Floats, _: Floats, error: Floats) -> Floats:
-        return reference + model().reference_for(error, regularisation)
+        return reference + step * model().reference_for(error, regularisation)
 
     return update

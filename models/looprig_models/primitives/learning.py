@@ -10,13 +10,14 @@ from looprig_models.planning.from_primitives import fit_planner
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.planning.published import plan_as_published
 from looprig_models.primitives import ilc, sizing
-from looprig_models.primitives.closed_loop import ClosedLoop, first_order
+from looprig_models.primitives.closed_loop import ClosedLoop, expected_response
 from looprig_models.primitives.library import Library, Pair, Score
 from looprig_models.primitives.shapes import Bump
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
-from looprig_models.trials import Trials
+from looprig_models.trials import Response, Trials, usual_travel
 from looprig_protocol.errors import LooprigError
+from looprig_protocol.rig import Rig
 
 TRIALS, PAPER_TRIALS = 3, 31
 # A bump that is followed this well has nothing left to teach.
@@ -36,15 +37,15 @@ class Settings(NamedTuple):
     regularisation: float | None = None
     """The lambda of eqs. 11 and 15."""
     amplitude: Floats | None = None
-    check_moves: int = 3
+    """The bump's height for each tracked sensor; NaN leaves it to us."""
 
 
 class Lesson(NamedTuple):
     library: Library
     check: Floats
-    """The check trajectory, and then the tracked sensors under each planner."""
-    plain: Floats
-    with_primitives: Floats
+    """The check trajectory, and then what the rig did under each planner."""
+    plain: Response
+    with_primitives: Response
 
 
 class _Saturated(Exception):
@@ -55,10 +56,11 @@ def learn_primitives(
     trials: Trials, model: list[TransferFunction] | None, rest: Floats, settings: Settings
 ) -> Lesson:
     """`model` is the running controller's reference model, and `rest` the working point."""
-    bump = sizing.first_bump(trials, model, rest, settings.amplitude)
-    expected = model or first_order(bump.width_ticks / sizing.WIDTH_PER_LAG, len(rest))
+    given = np.full(len(rest), np.nan) if settings.amplitude is None else settings.amplitude
+    bump = sizing.first_bump(trials, model, rest, given)
+    expected = expected_response(model, bump.width_ticks, len(rest))
     if settings.paper:
-        bump = _as_published(trials, bump, given=settings.amplitude is not None)
+        bump = _as_published(trials.rig, bump, given)
     for _ in range(SHRINKINGS):
         learner = _Learner(trials, bump, expected, settings)
         try:
@@ -77,14 +79,10 @@ def learn_primitives(
     )
 
 
-def _as_published(trials: Trials, bump: Bump, given: bool) -> Bump:
-    largest = np.array(
-        [
-            0.9 * min(s.travel[1] - x, s.envelope or np.inf)
-            for s, x in zip(trials.rig.tracked, bump.rest, strict=True)
-        ]
-    )
-    amplitude = bump.amplitude if given else np.minimum(PAPER_AMPLITUDES * bump.amplitude, largest)
+def _as_published(rig: Rig, bump: Bump, given: Floats) -> Bump:
+    """The paper's bump is one-sided and slow, so it may use all the room above `rest`."""
+    room = 0.9 * (usual_travel(rig.tracked)[1] - bump.rest)
+    amplitude = np.minimum(np.where(np.isnan(given), PAPER_AMPLITUDES, 1) * bump.amplitude, room)
     width_ticks = PAPER_WIDTHS * bump.width_ticks
     return Bump(bump.rest, amplitude, width_ticks, PAPER_HALF_LENGTH, PAPER_HALF_LENGTH)
 
@@ -122,7 +120,8 @@ class _Learner:
             self._trials.say(f"Slow primitive of {name}.")
             move = -bump.amplitude * slow.on(channel)
             reference = fit_planner(self._in_units(self._pairs), bump, plain).reference_for(move)
-            output = self._follow(bump.rest + move, bump.rest + reference) - bump.rest
+            y = self._trials.follow(bump.rest + move, bump.rest + reference).y
+            output = y[:, self._trials.rig.tracked_indices] - bump.rest
             self._pairs.append((reference / bump.amplitude, output / bump.amplitude))
 
     def check(self, model: list[TransferFunction] | None, learned: list[ilc.Learned]) -> Lesson:
@@ -136,9 +135,10 @@ class _Learner:
             plain.reference_for,
             partial(plan_as_published, pairs) if paper else fitted.reference_for,
         ]
-        target = bump.check_trajectory(self._settings.check_moves)
+        target = bump.check_trajectory()
         self._trials.say("Checking on a new trajectory, without the primitives and with them.")
-        without, with_them = (self._follow(target, plan(target)) for plan in plans)
+        without, with_them = (self._trials.follow(target, plan(target)) for plan in plans)
+        tracked = self._trials.rig.tracked_indices
         library = Library(
             paper=paper,
             reference_model=model,
@@ -150,8 +150,8 @@ class _Learner:
             diverged=any(each.diverged for each in learned),
             taps=fitted.taps.tolist(),
             ahead=fitted.ahead,
-            plain=Score.of(without - target),
-            with_primitives=Score.of(with_them - target),
+            plain=Score.of(without.y[:, tracked] - target),
+            with_primitives=Score.of(with_them.y[:, tracked] - target),
         )
         return Lesson(library, target, without, with_them)
 
@@ -160,9 +160,6 @@ class _Learner:
 
     def _model(self) -> ClosedLoop:
         return ClosedLoop(self._expected, self._pairs, self._bump.ticks)
-
-    def _follow(self, target: Floats, reference: Floats) -> Floats:
-        return self._trials.follow(target, reference).y[:, self._trials.rig.tracked_indices]
 
     def _play(self, channel: int, earlier: int, wanted: Floats, reference: Floats) -> Floats:
         rig, (rest, amplitude, *_) = self._trials.rig, self._bump

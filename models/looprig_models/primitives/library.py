@@ -71,6 +71,9 @@ class Library(msgspec.Struct, frozen=True, kw_only=True):
     def encode(self) -> bytes:
         return msgspec.json.encode(self)
 
+    def arrays(self) -> list[tuple[Floats, Floats]]:
+        return [(np.array(pair.reference), np.array(pair.output)) for pair in self.pairs]
+
     @property
     def worthwhile(self) -> bool:
         return self.with_primitives.relative_to(self.plain) < WORTHWHILE_SHARE

@@ -7,10 +7,11 @@ import numpy as np
 
 from looprig_models.runtime.arrays import Floats
 
+WIDTH_PER_LAG = 0.45
 SHORTEST_WIDTH_TICKS = 3.0
 # A quintic from rest to rest over this many widths asks less of the actuators than the bump.
 MOVE_WIDTHS = 6
-CHECK_LEVELS = np.array([0.9, -0.5, 0.4, -0.9, 0.6])
+CHECK_LEVELS = np.array([0.9, -0.5, 0.6])
 
 
 class Bump(NamedTuple):
@@ -35,10 +36,10 @@ class Bump(NamedTuple):
         moves[:, channel] = np.maximum(bell - bell[0], 0)
         return moves
 
-    def check_trajectory(self, moves: int = 3) -> Floats:
+    def check_trajectory(self) -> Floats:
         """Smooth moves between levels with short stays, from rest back to rest."""
         channels = np.arange(len(self.rest))
-        levels = [CHECK_LEVELS[(move + channels) % len(CHECK_LEVELS)] for move in range(moves - 1)]
+        levels = [CHECK_LEVELS[(move + channels) % len(CHECK_LEVELS)] for move in range(2)]
         levels = [0 * self.rest, *levels, 0 * self.rest]
         stay = round(2 * self.width_ticks)
         time = np.linspace(0, 1, round(MOVE_WIDTHS * self.width_ticks))

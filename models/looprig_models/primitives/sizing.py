@@ -3,14 +3,13 @@
 import numpy as np
 
 from looprig_models.exploration.step_timing import FIRST_STEP_TICKS, LONGEST_STEP_TICKS, time_a_step
-from looprig_models.primitives.shapes import SHORTEST_WIDTH_TICKS, Bump
+from looprig_models.primitives.shapes import SHORTEST_WIDTH_TICKS, WIDTH_PER_LAG, Bump
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_models.trials import Response, Trials, actuator_bounds, usual_travel
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.rig import Rig
 
-WIDTH_PER_LAG = 0.45
 SHARE_OF_SPAN = 0.12
 # The steepest slope of exp(-k^2 / 2).
 STEEPEST = 0.61
@@ -18,13 +17,13 @@ LEAST_HEADROOM = 0.02
 
 
 def first_bump(
-    trials: Trials, model: list[TransferFunction] | None, rest: Floats, amplitude: Floats | None
+    trials: Trials, model: list[TransferFunction] | None, rest: Floats, amplitude: Floats
 ) -> Bump:
     """Brings the rig to `rest`. A loop with no reference model is timed by a step."""
     rig = trials.rig
     low, high = usual_travel(rig.tracked)
     envelopes = [sensor.envelope or np.inf for sensor in rig.tracked]
-    wanted = SHARE_OF_SPAN * (high - low) if amplitude is None else amplitude
+    wanted = np.where(np.isnan(amplitude), SHARE_OF_SPAN * (high - low), np.abs(amplitude))
     room = [0.6 * (high - rest), 0.6 * (rest - low), 0.7 * np.array(envelopes)]
     amplitude = np.min([wanted, *room], axis=0)
     for sensor, value, size in zip(rig.tracked, rest, amplitude, strict=True):
@@ -35,9 +34,9 @@ def first_bump(
             )
     if model:
         lag_ticks = max(channel.lag_ticks for channel in model)
-        _settle(trials, rest, amplitude, round(2 * lag_ticks) + 2)
+        settle(trials, rest, amplitude, round(2 * lag_ticks) + 2)
     else:
-        _settle(trials, rest, amplitude, FIRST_STEP_TICKS)
+        settle(trials, rest, amplitude, FIRST_STEP_TICKS)
         lag_ticks = time_a_step(trials, rest, amplitude / 2)
     speeds = np.array([rig.max_rate(sensor) * rig.period_s for sensor in rig.tracked])
     unhurried = (STEEPEST * amplitude / speeds).max()
@@ -52,7 +51,8 @@ def saturation(rig: Rig, response: Response) -> float:
     return float((np.abs(position - 0.5) > 0.499)[:, moved].any(axis=1).mean())
 
 
-def _settle(trials: Trials, rest: Floats, amplitude: Floats, ticks: int) -> None:
+def settle(trials: Trials, rest: Floats, amplitude: Floats, ticks: int) -> None:
+    """Holds `rest`, for `ticks` and then ever longer, until the rig has stopped moving."""
     rig = trials.rig
     while True:
         held = np.tile(rest, (ticks, 1))

@@ -1,0 +1,94 @@
+"""Explore the rig inside its limits, and record data to train on.
+
+A PID with the fallback's gains follows random steps, while random offsets are added to its
+commands. A rig with no gains is first surveyed with small pulses. The rig is left as it was found.
+
+    looprig collect
+    looprig collect --for 1500 -o long.mcap
+    looprig collect --loaded -o log.csv
+"""
+
+import contextlib
+import itertools
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from looprig.cli.connecting import add_daemon, connect
+from looprig.cli.options import add_seed, positive
+from looprig.cli.report import Report, say
+from looprig.client.client import Client
+from looprig.commissioning import collecting
+from looprig.commissioning.live_trials import LiveTrials, armed, borrowing
+from looprig_protocol.errors import InputError
+from looprig_protocol.files import check_output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help=".mcap or .csv; default: data.mcap")
+    add("--force", action="store_true", help="replace the file if it exists")
+    add(
+        "--for",
+        dest="seconds",
+        type=positive,
+        metavar="SECONDS",
+        help="default: 3000 ticks, or 70 time constants if longer",
+    )
+    add("--loaded", action="store_true", help="explore under the loaded controller")
+    add_seed(parser)
+    add_daemon(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    path = arguments.output or _unused_name()
+    if path.suffix.lower() not in collecting.LOG_FORMATS:
+        raise InputError(f"Cannot write a log as {path}. End its name in .mcap or .csv.")
+    check_output(path, force=arguments.force)
+    with connect(arguments) as client, contextlib.ExitStack() as session:
+        collecting.check_length(client.rig, arguments.seconds)
+        if pid := _pid(client, arguments.loaded):
+            session.enter_context(borrowing(client, pid))
+        trials, finished = LiveTrials(client), False
+        try:
+            with armed(client):
+                collecting.explore(trials, arguments.seconds, arguments.seed)
+            finished = True
+        finally:
+            if trials.played:
+                samples = collecting.joined(client.rig, trials.played)
+                collecting.write_log(path, client, samples)
+                if not finished:
+                    say(f"The first {collecting.duration(trials.seconds)} are in {path}.")
+    covered = {
+        name: [values.min(), values.max()]
+        for name, values in zip(samples.rig.sensor_names, samples.sensors.T, strict=True)
+    }
+    ranges = ", ".join(f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in covered.items())
+    return Report(
+        {"file": path, "rows": len(samples), "duration_s": trials.seconds, "covered": covered},
+        f"Recorded {collecting.duration(trials.seconds)}, covering {ranges}.\n"
+        f"Next: looprig train aivi {path} -o aivi.onnx",
+    )
+
+
+def _pid(client: Client, under_loaded: bool) -> bytes | None:
+    """The controller to explore under, or None for the one that is loaded."""
+    from looprig_models.pid import build_pid
+
+    rig, is_loaded = client.rig, client.controller() is not None
+    if under_loaded and not is_loaded:
+        raise InputError("No controller is loaded. Load one, or leave --loaded out.")
+    if under_loaded or (is_loaded and not collecting.has_gains(rig)):
+        return None
+    if collecting.has_gains(rig):
+        return build_pid(rig)
+    from looprig_models.exploration.survey import survey_rig
+
+    say("The rig file has no fallback gains, so small pulses come first.")
+    with armed(client):
+        return build_pid(rig, survey_rig(LiveTrials(client)).loops)
+
+
+def _unused_name() -> Path:
+    names = (Path(f"data-{n}.mcap" if n > 1 else "data.mcap") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,1 @@
+"""Experiments on a live rig, from the first pulse to a validated controller."""

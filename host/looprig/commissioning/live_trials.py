@@ -1,0 +1,128 @@
+"""Runs the learning code's trials on a daemon's rig."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from looprig.cli.report import say
+from looprig.client.client import Client
+from looprig.client.playback import Playback
+from looprig.client.samples import Samples
+from looprig.commissioning.journal import Journal
+from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import Response
+from looprig_protocol.errors import LooprigError
+
+ARMED = ("fallback", "control")
+ATTEMPTS = 3
+
+
+class LiveTrials:
+    """The rig must be armed. It is never armed from here, so anyone's `stop` ends the work."""
+
+    def __init__(self, client: Client, journal: Journal | None = None) -> None:
+        self._client, self._journal, self.rig = client, journal, client.rig
+        self._replaying = False
+        self.played: list[Samples] = []
+
+    @property
+    def seconds(self) -> float:
+        return sum(map(len, self.played)) * self.rig.period_s
+
+    def say(self, text: str) -> None:
+        if not self._replaying:
+            say(text)
+
+    def position(self) -> Floats:
+        """Where the tracked sensors are held, or else are, when the experiment first began."""
+
+        def ask() -> Floats:
+            status = self._client.status()
+            values = [
+                status["sensors"][name]
+                if status["targets"].get(name) is None
+                else status["targets"][name]
+                for name in self.rig.tracked_names
+            ]
+            if not np.isfinite(position := np.array(values, float)).all():
+                raise LooprigError("A tracked sensor has no value yet. See `looprig status`.")
+            return np.asarray(
+                np.clip(position, *np.transpose([s.bounds for s in self.rig.tracked]))
+            )
+
+        return self._once(ask)
+
+    def follow(
+        self, target: Floats, reference: Floats, excitation: Floats | None = None
+    ) -> Response:
+        def play() -> Floats:
+            for attempt in range(ATTEMPTS):
+                if excitation is None and (self._replaying or attempt):
+                    held = np.tile(target[0], (min(len(target), self.rig.ticks(600)), 1))
+                    self._client.run(held, reference=held, then="hold")
+                samples = self._client.run(
+                    target, reference=reference, excitation=excitation, then="hold"
+                )
+                # Data for training may have gaps, but a trial that is compared row by row may not.
+                if excitation is not None or (np.diff(samples.tick) == 1).all():
+                    break
+            if len(samples) != len(target):
+                raise LooprigError("The daemon keeps losing samples. See `looprig doctor`.")
+            return samples.rows
+
+        return self._response(self._once(play, target, reference))
+
+    def drive(self, commands: Floats, within: Floats) -> Response:
+        def play() -> Floats:
+            parts = []
+            for part in Playback(self._client, "open_loop", [commands], then="hold"):
+                parts.append(part)
+                if ((part.sensors < within[0]) | (part.sensors > within[1])).any():
+                    break
+            return Samples.join(self.rig, parts).rows
+
+        return self._response(self._once(play, commands))
+
+    def _once(self, ask: Callable[[], Floats], *request: Floats) -> Floats:
+        if self._journal and (answer := self._journal.recall(*request)) is not None:
+            if not self._replaying:
+                say("Going on from where it was interrupted.")
+            self._replaying = True
+            return answer
+        answer, self._replaying = ask(), False
+        if self._journal:
+            self._journal.keep(answer)
+        return answer
+
+    def _response(self, rows: Floats) -> Response:
+        self.played.append(samples := Samples(self.rig, rows))
+        return Response(samples.tick * self.rig.period_s, samples.sensors, samples.applied)
+
+
+@contextlib.contextmanager
+def armed(client: Client) -> Iterator[bool]:
+    """Yields whether it was armed already. Then it gets its set-points back; else it is stopped."""
+    before = client.status()
+    client.arm()
+    try:
+        yield before["mode"] in ARMED
+    finally:
+        # It may have been stopped, or have lost its daemon; the first error is the one to show.
+        with contextlib.suppress(LooprigError):
+            if before["mode"] not in ARMED:
+                client.stop()
+            else:
+                held = before["targets"].items()
+                client.set({n: before["sensors"][n] if x is None else x for n, x in held})
+
+
+@contextlib.contextmanager
+def borrowing(client: Client, controller: bytes) -> Iterator[None]:
+    """Runs `controller` for a while, and then brings the user's own back."""
+    client.load(controller, temporary=True)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(LooprigError):
+            client.unload()
