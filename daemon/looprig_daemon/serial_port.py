@@ -11,6 +11,7 @@ import serial
 from looprig_protocol.errors import LooprigError
 
 READ_BYTES = 4096
+LINK_MAKING_S = 0.1
 
 
 class PortError(LooprigError):
@@ -21,9 +22,22 @@ class PortBusy(PortError):
     """Another program holds the port."""
 
 
+def is_terminal_link(port: Path) -> bool:
+    return port.is_symlink() and str(port.readlink()).startswith(("/dev/pts/", "/dev/ttys"))
+
+
+def is_stale_link(port: Path) -> bool:
+    """A killed simulator leaves its link, and someone's new terminal may get the same number."""
+    return is_terminal_link(port) and (
+        not port.exists() or port.stat().st_ctime > port.lstat().st_ctime + LINK_MAKING_S
+    )
+
+
 class SerialPort:
     def __init__(self, path: str, baud: int) -> None:
         try:
+            if is_stale_link(Path(path)):
+                raise FileNotFoundError(errno.ENOENT, path)
             self._serial = serial.Serial(path, baud, timeout=0, exclusive=True)
         except (OSError, ValueError, termios.error) as error:
             raise _explain(path, error) from None

@@ -114,7 +114,10 @@ class Orders:
         def build() -> Controller:
             controller = Controller.load(file)
             if learned:
-                controller.restore(unpack_arrays(Path(learned).read_bytes()))
+                try:
+                    controller.restore(unpack_arrays(Path(learned).read_bytes()))
+                except LooprigError as error:
+                    raise LooprigError(f"{error} To start afresh, move {learned} away.") from None
             controller.warm_up()
             controller.frozen = frozen
             return controller

@@ -27,5 +27,6 @@ def run(arguments: Namespace) -> None:
         for level, priority in SYSLOG_LEVELS.items():
             logging.addLevelName(level, str(priority))
     logging.basicConfig(level=logging.INFO, format=line, datefmt="%H:%M:%S")
+    os.umask(0o027)  # Recordings and controllers are no more public than the socket.
     end_with_parent()
     serve(arguments.rig)

@@ -9,6 +9,7 @@ looprig sim --usb uno --fault freeze,at=30,for=0.6
 import contextlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TextIO
 
 from looprig.cli.options import add_rig, add_seed, whole_number
 from looprig.cli.report import say
@@ -54,7 +55,7 @@ def run(arguments: Namespace) -> None:
     end_with_parent()
     with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):
         terminal = resources.enter_context(contextlib.closing(Terminal(Path(rig.board.port))))
-        trace = arguments.trace and resources.enter_context(arguments.trace.open("w", 1, "utf-8"))
+        trace = arguments.trace and resources.enter_context(_open_trace(arguments.trace))
         bench = Bench(rig, engine, plant, arguments.seed, trace, arguments.first_count)
         device = Device(bench, terminal, arguments.seed)
         for fault in faults + ([USB_BRIDGES[arguments.usb]] if arguments.usb else []):
@@ -69,3 +70,12 @@ def run(arguments: Namespace) -> None:
             # A real board is never held up by this computer's other work.
             realtime.raise_priority(realtime.LOOP_PRIORITY - 1)
             device.run_paced()
+
+
+def _open_trace(path: Path) -> TextIO:
+    """An earlier trace is replaced, and nothing else."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if not b"t,mode,".startswith(file.read(7)):
+                raise InputError(f"{path} exists, and is no trace. Choose another name.")
+    return path.open("w", buffering=1, encoding="utf-8")

@@ -5,6 +5,7 @@ import select
 import tty
 from pathlib import Path
 
+from looprig_daemon.serial_port import is_stale_link, is_terminal_link
 from looprig_protocol.errors import InputError, LooprigError
 
 # With no host the terminal is always "ready", so it has to be looked at by the clock.
@@ -69,7 +70,7 @@ class Terminal:
 
 
 def _check_free(link: Path) -> None:
-    is_ours = link.is_symlink() and str(link.readlink()).startswith(("/dev/pts/", "/dev/ttys"))
+    is_ours = is_terminal_link(link)
     if (os.path.lexists(link) and not is_ours) or link.is_relative_to("/dev"):
         raise InputError(
             f"{link} is a real device or file. To simulate, set `board.port` to a new name such "
@@ -77,6 +78,5 @@ def _check_free(link: Path) -> None:
         )
     if not link.parent.is_dir():
         raise InputError(f"The folder of `board.port`, {link.parent}, does not exist. Create it.")
-    # A terminal's number is used again after a crash; then it is younger than the link.
-    if is_ours and link.exists() and link.stat().st_ctime_ns <= link.lstat().st_ctime_ns:
+    if is_ours and not is_stale_link(link):
         raise LooprigError(f"Another simulator is running at {link}. End it, or remove the link.")

@@ -1,6 +1,8 @@
 import contextlib
+import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import msgpack
@@ -10,6 +12,7 @@ from looprig import LooprigError
 from looprig.simulator.native import NativeEngine
 from looprig.simulator.stack import Stack
 from looprig.simulator.terminal import Terminal
+from looprig_daemon.serial_port import PortError, SerialPort
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.framing import encode, frame_payload
 from tests.observing import eventually, mode_changes, read_messages, read_trace, recordings_of
@@ -140,3 +143,15 @@ def test_it_waits_for_a_board_and_says_so(cli):
         stack.wait_until(lambda status: status["mode"] == "safe")
         stack.daemon.send_signal(signal.SIGINT)
         assert stack.daemon.wait() == 0 and "Traceback" not in stack.log
+
+
+def test_the_link_of_a_killed_simulator_does_not_lead_to_someone_elses_terminal():
+    master, slave = os.openpty()
+    Path("rc.tty").symlink_to(os.ttyname(slave))
+    time.sleep(0.2)
+    os.fchmod(slave, 0o620)  # Makes it younger than the link, as a new terminal would be.
+    with pytest.raises(PortError, match="Waiting for"):
+        SerialPort("rc.tty", 9600)
+    Terminal(Path("rc.tty").absolute()).close()
+    os.close(master)
+    os.close(slave)
