@@ -92,10 +92,14 @@ class Samples:
         return self.tracked - self.target
 
     @property
-    def mse(self) -> dict[str, float]:
-        """Over the measured ticks that had a target."""
+    def measured_error(self) -> Floats:
+        """`error` at just the measured ticks that had a target."""
         error = self.error
-        squares = error[self.measured & ~np.isnan(error).any(axis=1)] ** 2
+        return error[self.measured & ~np.isnan(error).any(axis=1)]
+
+    @property
+    def mse(self) -> dict[str, float]:
+        squares = self.measured_error**2
         means = squares.mean(axis=0) if len(squares) else np.full(len(self.rig.tracked), np.nan)
         return dict(zip(self.rig.tracked_names, means.tolist(), strict=True))
 

@@ -8,15 +8,21 @@ from looprig_models.runtime.arrays import Floats
 BUCKETS = 2000
 
 
-def peak_indices(values: Floats, buckets: int = BUCKETS) -> NDArray[np.intp]:
-    """Both ends, and from each bucket the lowest, the highest and a NaN if it has one."""
-    if len(values) <= 4 * buckets:
+def peak_indices(values: Floats, x: Floats | None = None) -> NDArray[np.intp]:
+    """From each bucket its first, last, lowest and highest point, and a NaN if it has one.
+
+    The buckets are equally wide in `x` if that rises, and else hold equally many points.
+    """
+    if len(values) <= 4 * BUCKETS:
         return np.arange(len(values))
-    size = -(-len(values) // buckets)
-    padded = np.pad(values, (0, -len(values) % size), "edge").reshape(-1, size)
-    gaps = np.isnan(padded)
-    lowest = np.where(gaps, np.inf, padded).argmin(axis=1)
-    highest = np.where(gaps, -np.inf, padded).argmax(axis=1)
-    first_gap = np.where(gaps.any(axis=1), gaps.argmax(axis=1), lowest)
-    chosen = np.stack([lowest, highest, first_gap]) + size * np.arange(len(padded))
-    return np.union1d(chosen.clip(max=len(values) - 1), [0, len(values) - 1])
+    if x is None or not (x[1:] >= x[:-1]).all():
+        x = np.arange(len(values), dtype=float)
+    edges = np.union1d(np.searchsorted(x, np.linspace(x[0], x[-1], BUCKETS)), len(values))
+    kept = [*edges[:-1], *(edges[1:] - 1)]
+    for start, bucket in zip(edges, np.split(values, edges[1:-1]), strict=False):
+        lowest, highest = bucket.argmin(), bucket.argmax()
+        if np.isnan(bucket[lowest]) and not np.isnan(bucket).all():
+            kept.append(start + lowest)
+            lowest, highest = np.nanargmin(bucket), np.nanargmax(bucket)
+        kept += [start + lowest, start + highest]
+    return np.unique(kept)

@@ -67,11 +67,11 @@ def new_figure(
 
 def draw(axes: "Axes", x: ArrayLike, y: ArrayLike, **style: Any) -> None:
     """`axes.plot` for one line of any length, with none of its peaks lost."""
-    values = np.asarray(y, float)
-    kept = peak_indices(values)
+    values, places = np.asarray(y, float), np.asarray(x, float)
+    kept = peak_indices(values, places)
     if style.get("label", "").startswith("_"):
         style["label"] = f" {style['label']}"  # matplotlib hides a label that starts so.
-    axes.plot(np.asarray(x)[kept], values[kept], **style)
+    axes.plot(places[kept], values[kept], **style)
 
 
 def check_figure_output(path: Path, *, force: bool) -> None:

@@ -46,6 +46,16 @@ class Recording:
         return self.samples.rig
 
     @property
+    def runs(self) -> list[Samples]:
+        """Each stream that was played, from its first row to its last."""
+        samples, runs = self.samples, []
+        ends = [event["tick"] for event in self.events if event["event"] == "stream"]
+        for part in np.split(samples.rows, np.searchsorted(samples.tick, ends, side="right")):
+            if len(played := np.flatnonzero(part[:, recording.STREAM_ROW] != recording.NO_ROW)):
+                runs.append(Samples(self.rig, part[played[0] : played[-1] + 1]))
+        return runs
+
+    @property
     def caveat(self) -> str | None:
         if self.damaged_records:
             return f"{self.source} has {self.damaged_records} damaged part(s), which are left out."
@@ -56,15 +66,18 @@ class Recording:
 
 def read_recording(path: Path | str) -> Recording:
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        with Path(path).open("rb") as file:
+            return parse_recording(file, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    with file:
-        if file.read(len(MAGIC)) != MAGIC:
-            raise InputError(f"{path} is no recording. `looprig recordings` lists them.")
-        contents = _Contents(str(path))
-        for opcode, body in _records(file):
-            contents.add(opcode, body)
+
+
+def parse_recording(file: BinaryIO, source: str) -> Recording:
+    if file.read(len(MAGIC)) != MAGIC:
+        raise InputError(f"{source} is no recording. `looprig recordings` lists them.")
+    contents = _Contents(source)
+    for opcode, body in _records(file):
+        contents.add(opcode, body)
     return contents.finish()
 
 

@@ -40,6 +40,8 @@ class Trajectory(NamedTuple):
     """A row for each tick, and a column for each moving sensor."""
     duration_s: float | None
     """None if the end is not known."""
+    planned: bool = False
+    """Its chunks also hold the references that `looprig plan` found, after the targets."""
 
     def targets(self, rig: Rig, held: Mapping[str, float] | None = None) -> Iterator[Floats]:
         """With a column for each tracked sensor. One not in `held` holds in mid-travel."""
@@ -50,7 +52,7 @@ class Trajectory(NamedTuple):
         moving = [rig.tracked_names.index(name) for name in self.moving]
         for chunk in self.chunks:
             rows = np.tile(np.array(resting, float), (len(chunk), 1))
-            rows[:, moving] = chunk
+            rows[:, moving] = chunk[:, : len(moving)]
             yield rows
 
 
@@ -83,7 +85,7 @@ def open_trajectory(path: Path, rig: Rig, arguments: Namespace | None = None) ->
             if shaping.repeat > 1:
                 raise InputError("A live or long pipe cannot be repeated. Save it as a file first.")
             chunks = resample(itertools.chain(kept, knots), rig.rate_hz, shaping.between)
-            return Trajectory(table.source, reader.moving, chunks, None)
+            return Trajectory(table.source, reader.moving, chunks, None, reader.planned)
         knots = iter(kept)
     first, last, whole = _check_all(knots)
     seam_s = _seam_s(first, last, rig, reader.moving)
@@ -91,7 +93,11 @@ def open_trajectory(path: Path, rig: Rig, arguments: Namespace | None = None) ->
     duration_s = (float(last.time_s[-1]) + seam_s) * shaping.repeat - seam_s
     chunks = resample(laps, rig.rate_hz, shaping.between)
     return Trajectory(
-        table.source, reader.moving, chunks, None if math.isinf(duration_s) else duration_s
+        table.source,
+        reader.moving,
+        chunks,
+        None if math.isinf(duration_s) else duration_s,
+        reader.planned,
     )
 
 
@@ -110,10 +116,13 @@ class _KnotReader:
             (scales[x.name], 0) if x.name in scales else unit_conversion(self._columns[x.name], x)
             for x in self._sensors
         ]
-        self._gain, self._offset = np.array(conversions, float).T
-        self._offset += [offsets.get(name, 0) for name in self.moving]
-        bounds = np.array([sensor.bounds for sensor in self._sensors])
-        self._low, self._high = bounds.clip(-LARGEST_VALUE, LARGEST_VALUE).T
+        references = _planned_columns(table, rig, shaping)
+        self.planned = bool(references)
+        self._columns |= references
+        self._gain, self._offset = np.array(conversions + [(1, 0)] * len(references), float).T
+        self._offset += [offsets.get(name, 0) for name in self._columns]
+        bounds = [x.bounds for x in self._sensors] + [(-math.inf, math.inf)] * len(references)
+        self._low, self._high = np.array(bounds).clip(-LARGEST_VALUE, LARGEST_VALUE).T
 
     def knots(self, table: Table) -> Iterator[Knots]:
         for lines, time_s, written in table.series(list(self._columns.values())):
@@ -125,9 +134,9 @@ class _KnotReader:
                 row, at = np.argwhere(outside)[0]
                 value, origin = values[row, at], written[row, at]
                 raise InputError(
-                    f"{table.where(lines[row])}: {self.moving[at]} = {value:.10g}"
+                    f"{table.where(lines[row])}: {[*self._columns][at]} = {value:.10g}"
                     f"{'' if value == origin else f' (from {origin:.10g})'} is outside its limits, "
-                    f"{self._low[at]:g} to {self._high[at]:g}. Mend it, or use --scale and --offset."
+                    f"{self._low[at]:g} to {self._high[at]:g}. Mend it, or use --scale or --offset."
                 )
             if time_s[-1] > LONGEST_S:
                 row = (time_s > LONGEST_S).argmax()
@@ -159,6 +168,16 @@ def _moving_columns(table: Table, rig: Rig, shaping: Shaping) -> dict[str, Colum
     return found
 
 
+def _planned_columns(table: Table, rig: Rig, shaping: Shaping) -> dict[str, Column]:
+    """A plan holds only for the trajectory as it was planned."""
+    titles = {column.title: column for column in table.columns}
+    names = [f"{name}_reference" for name in rig.tracked_names]
+    is_changed = shaping.scale or shaping.offset or shaping.hold or shaping.speed != 1
+    if is_changed or table.options.map or table.options.row_rate or not titles.keys() >= {*names}:
+        return {}
+    return {name: titles[name] for name in names}
+
+
 def _head_start(knots: Iterator[Knots], buffer_s: float) -> tuple[list[Knots], bool]:
     """What a pipe gives at once, and at least `buffer_s` of it; and whether that is all."""
     kept, rows, began = [], 0, time.monotonic()
@@ -188,7 +207,9 @@ def _check_all(knots: Iterator[Knots]) -> tuple[Knots, Knots, list[Knots] | None
 def _seam_s(first: Knots, last: Knots, rig: Rig, moving: list[str]) -> float:
     """From the end of a lap to the start of the next: none if they meet, else rate-limited."""
     rates = [rig.max_rate(sensor) for sensor in rig.tracked if sensor.name in moving]
-    move_s = PEAK_SPEED * float((np.abs(first.values[0] - last.values[-1]) / rates).max())
+    move_s = PEAK_SPEED * float(
+        (np.abs(first.values[0] - last.values[-1])[: len(rates)] / rates).max()
+    )
     if move_s < 1e-6 * rig.period_s and last.time_s[-1]:
         return 0.0
     return max(move_s, float(np.diff(last.time_s[-2:]).sum()) or rig.period_s)

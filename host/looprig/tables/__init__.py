@@ -2,7 +2,6 @@
 
 from looprig.tables.log import read_log
 from looprig.tables.options import TableOptions, add_table_options
-from looprig.tables.reading import read_table
 from looprig.tables.table import Table, open_table
 
-__all__ = ["Table", "TableOptions", "add_table_options", "open_table", "read_log", "read_table"]
+__all__ = ["Table", "TableOptions", "add_table_options", "open_table", "read_log"]

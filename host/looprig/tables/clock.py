@@ -35,6 +35,7 @@ def find_time(columns: Sequence[Column], block: Block) -> Column:
     stamped = [each for each in columns if _stamp_parts(block, each)]
     clocks = [each for each in stamped if "clock" in _stamp_parts(block, each)]
     named = [each for each in numeric if _is_surely_time(each)]
+    named = [each for each in named if each.name != "t"] or named
     hinted = [each for each in rising if _may_be_time(each)]
     if named or (hinted and not clocks):
         choices = [each for each in named if each in rising] or named or hinted
@@ -120,7 +121,10 @@ class Clock:
         cells = parts[0]
         if len(parts) > 1:
             cells = [f"{date.strip()} {clock.strip()}" for date, clock in zip(*parts, strict=True)]
-        first, *other = (reader.seconds(cells) for reader in self._stamps)
+        readings = {reader: reader.seconds(cells) for reader in self._stamps}
+        fewest = min(np.isnan(each).sum() for each in readings.values())
+        self._stamps = [x for x, each in readings.items() if np.isnan(each).sum() == fewest]
+        first, *other = (readings[reader] for reader in self._stamps)
         if other and (differs := np.abs(first - other[0]) > 0).any():
             row = int(differs.argmax())
             raise Unclear(

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from looprig.cli.report import say
 from looprig.tables.grid import MAX_COLUMNS, Column, Grid, blocks_of
 from looprig.tables.options import TableOptions
 from looprig.tables.text.lines import pieces_of
@@ -74,7 +75,10 @@ def _recording(path: Path) -> Grid:
     from looprig.recordings.columns import log_columns
     from looprig.recordings.reading import read_recording
 
-    table = log_columns(read_recording(path).samples)
+    recording = read_recording(path)
+    if recording.caveat:
+        say(recording.caveat)
+    table = log_columns(recording.samples)
     columns = [
         Column(at, name, name, table.units.get(name, "")) for at, name in enumerate(table.names)
     ]
@@ -141,7 +145,7 @@ def _workbook_errors(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
         raise InputError(
-            f"{path} is no .xlsx workbook, or is damaged ({str(error)[:80]}). Save it as .xlsx or CSV."
+            f"{path} is no sound .xlsx workbook ({str(error)[:80]}). Save it as .xlsx or CSV."
         ) from None
 
 

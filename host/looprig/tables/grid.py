@@ -45,6 +45,9 @@ class Block(NamedTuple):
             return self.texts[position][row].strip()[:60]
         return f"{self.values[row, position]:.12g}"
 
+    def is_empty(self, position: int) -> bool:
+        return position in self.texts and not "".join(self.texts[position]).strip()
+
 
 class Grid(NamedTuple):
     columns: list[Column]

@@ -82,11 +82,15 @@ class StampReader:
 
 @functools.lru_cache(maxsize=64)
 def _midnight(date: str, day_first: bool) -> int | None:
-    from dateutil import parser
+    from dateutil import parser  # type: ignore[import-untyped]
 
-    year_first = date[:4].isdigit()
+    day_first = not date[:4].isdigit() and (day_first or "." in date)
     try:
-        day = parser.parse(date, dayfirst=not year_first and (day_first or "." in date))
+        day = parser.parse(date, dayfirst=day_first)
     except (ValueError, OverflowError):
+        return None
+    # dateutil swaps day and month if it must, which would mix the two orders in one column.
+    lead = re.fullmatch(r"(\d\d?)\D\d+\D\d+", date)
+    if lead and int(lead[1]) != (day.day if day_first else day.month):
         return None
     return int(day.replace(tzinfo=UTC).timestamp())

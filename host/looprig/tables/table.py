@@ -51,9 +51,11 @@ class Table:
             self.time_problem = f"{source} {unclear}"
         timing = self.clock.positions if self.clock else []
         others = [each for each in grid.columns if each.position not in timing]
+        if any(each.title for each in grid.columns):
+            others = [each for each in others if each.title or not first.is_empty(each.position)]
         self.index = next((each for each in others if self._is_index(each, first)), None)
         self.columns = [each for each in others if each != self.index]
-        """Without the time and the index."""
+        """Without the time, the index and a spreadsheet's margin."""
 
     def where(self, line: int) -> str:
         return f"{self.source}, {self._line_word} {line}"

@@ -33,6 +33,10 @@ class _Shape(NamedTuple):
     filled: int
     """Without the empty cells at the end."""
     numeric: list[int]
+    widest: int
+    """A last column of notes may be there in only a few rows."""
+    has_row_names: bool
+    """R quotes a first column of them, and gives it no title."""
 
 
 class _Titles(NamedTuple):
@@ -55,9 +59,14 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     # The end of the sample is past any title rows.
     sample = [lines[at] for at in live[-SAMPLE_LINES:]]
     separator = separator or max(SEPARATORS.values(), key=lambda each: _digits_read(sample, each))
-    shape = _shape([split(line, separator) for line in sample], source)
+    shape = _shape(sample, separator, source)
     first = next((at for at in live if _is_row(split(lines[at], separator), shape)), live[0])
-    above = [titles for at in range(first) if (titles := _titles(at, lines[at], separator, shape))]
+    full = next((at for at in live if _is_full(split(lines[at], separator), shape)), first)
+    found = (_titles(at, lines[at], separator, shape) for at in range(max(first, full)))
+    # Details such as "Gain,1,1" look like a row with a bad cell, until a header follows them.
+    above = [x for x in found if x and (x.line < first or (x.names_time and not x.commented))]
+    if any(x.names_time and x.line < first for x in above):
+        above = [x for x in above if x.line < first]
     header, units = _choose_header(above)
     if header is None:
         first += _is_numbering([split(line, separator) for line in lines[first : first + 2]])
@@ -67,7 +76,7 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
 
     # Whatever follows the header is data, so that a bad first row is refused and not skipped.
     first = (units or header).line + 1
-    while re.fullmatch(r"[-=_+|\s,;]*", lines[first]):
+    while first < len(lines) and re.fullmatch(r"[-=_+|\s,;]*", lines[first]):
         first += 1
     width = max(_filled(header.cells), shape.filled)
     unit_cells = [*(units.cells if units else []), *[""] * width]
@@ -92,8 +101,9 @@ def _digits_read(sample: Sequence[str], separator: str) -> int:
     return share if sample and len(split(sample[-1], separator)) > 1 else share // 2 - 8
 
 
-def _shape(rows: list[list[str]], source: str) -> _Shape:
-    rows = [cells for cells in rows if any(map(is_value, cells))]
+def _shape(sample: Sequence[str], separator: str, source: str) -> _Shape:
+    rows = [cells for line in sample if any(map(is_value, cells := split(line, separator)))]
+    widest = max(map(len, rows), default=0)
     if not rows:
         raise InputError(f"{source} has no rows of numbers. Is it the right file, and complete?")
     # In a short file, title rows with a number in them may outnumber the data.
@@ -106,7 +116,12 @@ def _shape(rows: list[list[str]], source: str) -> _Shape:
         )
     rows = [cells for cells in rows if len(cells) == width]
     numeric = [at for at in range(width) if 2 * sum(is_value(r[at]) for r in rows) >= len(rows)]
-    return _Shape(width, max(map(_filled, rows)), numeric)
+    has_row_names = bool(re.match(r'"\d+"[^"]+$', sample[-1]))
+    return _Shape(width, max(map(_filled, rows)), numeric, widest, has_row_names)
+
+
+def _is_full(cells: Sequence[str], shape: _Shape) -> bool:
+    return all(at < len(cells) and is_value(cells[at]) for at in shape.numeric)
 
 
 def _is_row(cells: Sequence[str], shape: _Shape) -> bool:
@@ -127,7 +142,9 @@ def _titles(index: int, line: str, separator: str, shape: _Shape) -> _Titles | N
     readings = [split(text, each) for each in (separator, *others)]
     for cells in [*readings, *([re.split(r"\s{2,}", text.strip())] if others else [])]:
         cells = [cell.strip() for cell in cells]
-        fits = _filled(cells) <= shape.cells and len(cells) >= shape.filled
+        if shape.has_row_names and len(cells) == shape.cells - 1:
+            cells.insert(0, "")
+        fits = _filled(cells) <= (shape.cells if comment else shape.widest) and len(cells) >= shape.filled
         if fits and any(cells) and not any(map(is_value, cells)) and text.strip("-=_+| ,;\t"):
             return _Titles(index, cells, bool(comment))
     return None
@@ -146,9 +163,9 @@ def _choose_header(above: list[_Titles]) -> tuple[_Titles | None, _Titles | None
     if header.are_units and (earlier := [x for x in named if x.line == header.line - 1]):
         return earlier[0], header
     below = next((each for each in above if each.line == header.line + 1), None)
-    if below and (below.are_units or _has_time_unit(header, below)):
-        return header, below
-    return header, None
+    if below is None or below.commented != header.commented:
+        return header, None
+    return header, below if below.are_units or _has_time_unit(header, below) else None
 
 
 def _has_time_unit(header: _Titles, below: _Titles) -> bool:

@@ -20,14 +20,20 @@ from looprig_protocol.errors import InputError
 # A live pipe starts after this many rows; a file shows far more in its first piece.
 FEWEST_OPENING_ROWS = 5
 MOST_OPENING_LINES = 20_000
+MOST_TITLE_LINES = 100
 DECIMAL_SAMPLE_ROWS = 200
 REMARK = re.compile(r"\s+#\s.*")
+# The Arduino IDE's time of arrival, which comes in bursts and is not the time of sampling.
+MONITOR_PREFIX = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
+OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"[^"]*$')
 NUMBER_BYTES = b"0123456789+-.eE "
 _decode_numbers = msgspec.json.Decoder(list[float]).decode
 
 
 def read_text(pieces: Iterator[str], options: TableOptions, source: str) -> Grid:
+    pieces = (MONITOR_PREFIX.sub("", piece) if ">" in piece else piece for piece in pieces)
     lines = _opening_lines(pieces, options.skip_lines)
+    _join_broken_titles(lines)
     told = re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE) if lines else None
     separator = SEPARATORS.get(options.separator or "") or (told[1] if told else None)
     if told:
@@ -55,6 +61,14 @@ def _opening_lines(pieces: Iterator[str], skipped: int) -> list[str]:
         if len(lines) > skipped + MOST_OPENING_LINES:
             break
     return [""] * len(lines[:skipped]) + lines[skipped:]
+
+
+def _join_broken_titles(lines: list[str]) -> None:
+    """A spreadsheet's title may have a line break inside its quotes."""
+    for at in range(min(len(lines) - 1, MOST_TITLE_LINES)):
+        line = lines[at]
+        if line.count('"') % 2 and OPEN_QUOTE.search(line) and '"' in lines[at + 1]:
+            lines[at : at + 2] = "", f"{line} {lines[at + 1]}"
 
 
 class _Reader:

@@ -1,0 +1,138 @@
+"""`looprig stream` against the real daemon. Commands run in this process where they can."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from looprig.cli.main import run
+from looprig.recordings.reading import read_recording
+from looprig_models.pid import build_pid
+from looprig_protocol.paths import RigPaths
+
+
+@pytest.fixture
+def stream(capsys):
+    def call(*words, status=0):
+        assert run(["stream", *map(str, words), "--json"]) == status
+        printed = capsys.readouterr()
+        return json.loads(printed.out) | {"said": printed.err}
+
+    return call
+
+
+def background(*words):
+    command = [sys.executable, "-m", "looprig", "stream", *words]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen(command, text=True, **pipes)
+
+
+def recorded(stack):
+    stack.close()
+    return read_recording(max(RigPaths("rc").recordings.glob("*.mcap")))
+
+
+def test_a_drive_cycle_is_mapped_onto_one_channel_while_the_other_holds(start, stream, shared_data):
+    stack = start("rc")
+    stack.client.arm()
+    stack.client.set(y2=0.5)
+    stack.client.wait(20)
+    file = shared_data / "trajectories/us06_current.csv"
+    assert "--map y1=COLUMN" in stream(file, status=2)["error"]
+    assert "outside its limits" in stream(file, "--map", "y1=current", status=2)["error"]
+    result = stream(file, "--map", "y1=current", "--scale", "0.2")
+    assert result["ticks"] == 6001 and "y2 holds at 0.5" in result["said"]
+    (played,) = recorded(stack).runs
+    np.testing.assert_allclose(played.target[::10, 0], 0.2 * np.loadtxt(file, delimiter=",")[:, 1])
+    assert (played.target[:, 1] == 0.5).all()
+    assert result["mse"] == pytest.approx(played.mse)
+
+
+def test_a_bad_file_moves_nothing_and_a_far_start_gets_a_lead_in(start, stream, cli):
+    stack = start("rc", edit={"sensor.0.max_rate": 0.25})
+    stack.client.arm()
+    good = "time,y1,y2\n" + "".join(f"{k},2,0\n" for k in range(30))
+    for bad in ("30,oops,0", "3,2,0", "30,2.6,0"):
+        Path("bad.csv").write_text(good + bad)
+        assert "line 32" in stream("bad.csv", status=2)["error"]
+    assert "line 32" in cli("stream", "-", stdin=good + "30,2.6,0", status=2).stderr
+    assert stack.client.status()["targets"] == {"y1": None, "y2": None}
+
+    Path("far.csv").write_text(good + "29,2,0\n")
+    result = stream("far.csv", "--plot", "far.html")
+    assert result["lead_in_s"] >= 8 and "Lead-in" in result["said"]
+    assert "mean square error" in Path("far.html").read_text()
+    stack.client.wait(5)
+    status = stack.client.status()
+    assert (status["mode"], status["targets"]) == ("fallback", {"y1": 2, "y2": 0})
+    assert np.nanmax(np.diff(recorded(stack).samples.target[:, 0])) <= 0.0251
+
+
+def test_planned_references_are_played_as_they_are(start, stream):
+    stack = start("rc")
+    stack.client.load(build_pid(stack.client.rig))
+    stack.client.arm()
+    Path("plan.csv").write_text("time,y1,y2,y1_reference,y2_reference\n0,0,0,0.1,0\n1,0,0,0.3,0\n")
+    stream("plan.csv")
+    stream("plan.csv", "--plan", "none")
+    planned, plain = recorded(stack).runs
+    np.testing.assert_allclose(planned.reference[:, 0], np.linspace(0.1, 0.3, 11))
+    assert not planned.target.any() and not plain.reference.any()
+
+
+def test_it_waits_for_a_slow_rig_to_come_within_the_band(start, stream):
+    client = start("rc", edit={"safety.on_abort": "safe"}).client
+    client.arm()
+    Path("far.csv").write_text("t,y1,y2\n0,1.5,0\n5,1.5,0\n")
+    result = stream("far.csv", "--band", "0.1")
+    assert result["waited_s"] > 0 and result["max_error"]["y1"] < 0.1
+    assert client.status()["mode"] == "fallback"
+    error = stream("far.csv", "--band", "1e-9", "--band-timeout", "5", status=1)["error"]
+    assert "--band-timeout" in error
+    client.wait(5)
+    assert client.status()["mode"] == "safe"
+
+
+def test_at_wall_clock_pace_it_pauses_for_the_band_and_by_order_and_is_replaced(start, stream):
+    stack = start("rc", edit={"rate_hz": 50}, lock_step=False)
+    stack.client.arm()
+    Path("jump.csv").write_text("t,y1,y2\n0,0,0\n0.1,0,0.8\n1,0,0.8\n")
+    assert stream("jump.csv", "--band", "0.3", "--between", "steps")["waited_s"] > 0
+
+    with background("jump.csv", "--repeat", "forever") as first:
+        stack.wait_until(lambda status: status["stream"] and status["stream"]["played"])
+        assert "--replace" in stream("jump.csv", status=1)["error"]
+        stream("--pause")
+        stack.client.wait(0.3)
+        played = stack.client.status()["stream"]["played"]
+        stack.client.wait(0.3)
+        assert stack.client.status()["stream"]["played"] == played
+        stream("--resume")
+        stack.wait_until(lambda status: status["stream"]["played"] > played)
+        stream("--signal", "step", "--amplitude", "y1=0.1", "--for", "0.2", "--replace")
+        assert first.wait(20) == 1 and "replaced" in first.stderr.read()
+    assert "No trajectory" in stream("--abort", status=1)["error"]
+
+
+@pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, "fallback"), (signal.SIGKILL, "safe")])
+def test_an_endless_pipe_plays_until_the_command_is_ended(start, how, mode):
+    stack = start("rc", edit={"safety.on_abort": "safe" if mode == "safe" else "hold"})
+    stack.client.arm()
+    with background("-") as command:
+        command.stdin.write("t y1 y2\n")
+        second = 0
+        while not (stack.client.status()["stream"] or {}).get("played"):
+            print(second, 0.5, 0, file=command.stdin, flush=True)
+            second += 1
+            time.sleep(0.05)
+        command.send_signal(how)
+        assert command.wait(20) == (130 if how == signal.SIGINT else -how)
+        assert ("Interrupted" in command.stderr.read()) == (how == signal.SIGINT)
+    stack.wait_until(lambda status: not status["stream"])
+    stack.client.wait(5)
+    assert stack.client.status()["mode"] == mode
