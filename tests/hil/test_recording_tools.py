@@ -21,7 +21,7 @@ from looprig_protocol.paths import RigPaths
 from looprig_protocol.recording import FLAGS, Flag, RowLayout
 from tests.rigs import write_preset
 
-NAME = "=<b>$y$"
+NAME = "@<b>$y$"
 WAVE = np.sin(np.arange(300) / 20)[:, None] * [0.5, -0.3]
 
 
@@ -122,7 +122,7 @@ def test_plot_compares_runs_and_finds_the_step(session, looprig):
     compared = looprig("plot", file, "--run", "1", "--run", "2", "-o", "both.html")
     assert [each["mse"] for each in compared["runs"]] == [pytest.approx(x.mse) for x in runs[:2]]
     page = Path("both.html").read_text()
-    assert "=&lt;b&gt;$y$" in page and "<b>" not in page
+    assert "@&lt;b&gt;$y$" in page and "<b>" not in page
     (step,) = looprig("plot", file, "-o", "all.pdf")["runs"][0]["steps"]
     assert (step["sensor"], step["end"]) == ("y1", 1.5) and 0 < step["rise_s"] < step["settling_s"]
     assert Path("all.pdf").read_bytes().startswith(b"%PDF")
@@ -161,7 +161,7 @@ def test_after_a_kill_a_previewing_controller_replays_through_lost_samples(start
     client.arm()
     client.run(path)
     client.learning("freeze")
-    looprig("inject", "drop", "--ticks", "2")
+    looprig("inject", "drop,share=0.1,way=samples,for=0.3")
     client.set(angle=0.2)
     client.wait(0.5)
     last = client.run(path[:500]).tick[-1]

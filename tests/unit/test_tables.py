@@ -240,7 +240,7 @@ def test_arrays_and_workbooks_read_like_text():
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8))
 def test_what_we_write_reads_back_exactly_and_keeps_names_as_text(values):
     content = csv_bytes(["time", "=a,b"], np.column_stack([range(len(values)), values]))
-    assert content.startswith(b"time,\"'=a,b\"\n")
+    assert content.startswith(b'time,"\'=a,b"\n')
     assert read(content)[::2] == (["=a,b"], [[value] for value in values])
 
 
@@ -278,7 +278,10 @@ def test_inspect_reports_odd_columns_and_refuses_stray_words(cli):
     text = "id,mode,y (V),t\n1,on,1,0\n1,on,,2\n2,off,-3,0\n"
     about = cli("inspect", "-", "--json", stdin=text)
     assert (about["rows"], about["duration_s"]) == (3, 2)
-    assert [(x["name"], x["min"], x["max"]) for x in about["columns"]] == [("id", 1, 2), ("y", -3, 1)]
+    assert [(x["name"], x["min"], x["max"]) for x in about["columns"]] == [
+        ("id", 1, 2),
+        ("y", -3, 1),
+    ]
     assert "line 4: the time goes back" in about["warnings"][0]
     assert "line 3: 'y (V)' has no value" in about["warnings"][1]
     assert "line 3" in cli("inspect", "-", stdin=text.replace(",,", ",oops,"), status=2).stderr

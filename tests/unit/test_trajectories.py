@@ -96,7 +96,9 @@ def test_a_missing_column_is_refused_unless_it_is_held():
 def test_laps_that_meet_join_exactly_and_others_at_the_rate_limit(kept, monkeypatch):
     monkeypatch.setattr(trajectory, "MOST_KEPT_ROWS", kept)
     closed = rows_of("t,y1,y2\n0,0,0\n1,1,0\n2,0,0\n", "--repeat", "3", "--between", "ramps")
-    np.testing.assert_allclose(closed[:, 0], np.interp(range(61), range(0, 61, 10), [0, 1] * 3 + [0]))
+    np.testing.assert_allclose(
+        closed[:, 0], np.interp(range(61), range(0, 61, 10), [0, 1] * 3 + [0])
+    )
     ramp = "t,y1,y2\n" + "".join(f"{k / 10},{k / 25 - 2},0\n" for k in range(101))
     speeds = np.diff(rows_of(ramp, "--repeat", "2")[:, 0]) * RIG.rate_hz
     assert 0.9 < -speeds.min() / RIG.max_rate(RIG.tracked[0]) <= 1.001

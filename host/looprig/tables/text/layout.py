@@ -144,7 +144,10 @@ def _titles(index: int, line: str, separator: str, shape: _Shape) -> _Titles | N
         cells = [cell.strip() for cell in cells]
         if shape.has_row_names and len(cells) == shape.cells - 1:
             cells.insert(0, "")
-        fits = _filled(cells) <= (shape.cells if comment else shape.widest) and len(cells) >= shape.filled
+        fits = (
+            _filled(cells) <= (shape.cells if comment else shape.widest)
+            and len(cells) >= shape.filled
+        )
         if fits and any(cells) and not any(map(is_value, cells)) and text.strip("-=_+| ,;\t"):
             return _Titles(index, cells, bool(comment))
     return None
