@@ -130,10 +130,10 @@ def test_a_saved_form_reads_like_the_clean_one(form):
     assert time_s == pytest.approx(TIMES, abs=1e-9)
 
 
-@pytest.mark.parametrize("form", ["cr cr lf", "decimal commas", "midnight", "comments", "title"])
+@pytest.mark.parametrize("form", [form for form in SAME if "details" not in form])
 def test_it_does_not_matter_where_a_pipe_cuts_the_text(form, monkeypatch):
     monkeypatch.setattr(lines, "PIECE_BYTES", 3)
-    assert read(SAME[form])[1:] == (TIMES, VALUES)
+    assert read(SAME[form])[1:] == (pytest.approx(TIMES), VALUES)
 
 
 @pytest.mark.parametrize("above", ["", "0,1,2\n", "A title\n", "# nothing\n"])

@@ -43,8 +43,7 @@ body {{ font: 15px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; p
 img {{ width: 100% }} table {{ border-collapse: collapse; margin: 1.5rem 0 }}
 th, td {{ padding: .3rem .8rem; text-align: left; border-bottom: 1px solid #ddd }}
 </style>
-<img alt="{title}" src="data:image/svg+xml;base64,{picture}">
-{tables}</html>
+{body}</html>
 """
 TextTable = Sequence[Sequence[str]]
 """Rows of cells. The first holds the headings."""
@@ -86,21 +85,29 @@ def save_figure(
 ) -> None:
     """In the format that the name ends in. Only a page shows the `tables`."""
     check_figure_output(path, force=force)
-    ending, picture = path.suffix.lower()[1:], io.BytesIO()
+    if (ending := path.suffix.lower()[1:]) != "html":
+        return write_atomically(path, _rendered(figure, ending))
+    title = figure.get_suptitle() or path.stem
+    body = html_picture(figure, title) + "".join(map(html_table, tables))
+    write_atomically(
+        path, PAGE.format(title=html.escape(title), body=body).encode(errors="replace")
+    )
+
+
+def _rendered(figure: "Figure", ending: str) -> bytes:
+    picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(picture, format="svg" if ending == "html" else ending)
-    content = picture.getvalue()
-    if ending == "html":
-        content = PAGE.format(
-            title=html.escape(figure.get_suptitle() or path.stem),
-            picture=base64.b64encode(content).decode(),
-            tables="".join(map(_html_table, tables)),
-        ).encode(errors="replace")
-    write_atomically(path, content)
+        figure.savefig(picture, format=ending)
+    return picture.getvalue()
 
 
-def _html_table(table: TextTable) -> str:
+def html_picture(figure: "Figure", alt: str) -> str:
+    picture = base64.b64encode(_rendered(figure, "svg")).decode()
+    return f'<img alt="{html.escape(alt)}" src="data:image/svg+xml;base64,{picture}">\n'
+
+
+def html_table(table: TextTable) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
 

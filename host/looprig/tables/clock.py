@@ -69,6 +69,7 @@ class Clock:
         """A date may stand in a column of its own."""
         self.unit_is_assumed = False
         self._stamps: list[StampReader] = []
+        self._origin_s: float | None = None
         given_s = seconds_in(options.time_unit or "")
         if parts := _stamp_parts(block, column):
             self._prepare_stamps(parts, columns, block, options)
@@ -125,13 +126,15 @@ class Clock:
         fewest = min(np.isnan(each).sum() for each in readings.values())
         self._stamps = [x for x, each in readings.items() if np.isnan(each).sum() == fewest]
         first, *other = (readings[reader] for reader in self._stamps)
+        if self._origin_s is None:
+            self._origin_s = float(first[0])
         if other and (differs := np.abs(first - other[0]) > 0).any():
             row = int(differs.argmax())
             raise Unclear(
                 f"has dates that can be read two ways, up to {cells[row].strip()!r} on line "
                 f"{block.lines[row]}. Give --dates day-first or --dates month-first."
             )
-        return first
+        return first - self._origin_s
 
 
 def _stamp_parts(block: Block, column: Column) -> set[str]:

@@ -1,11 +1,12 @@
-"""Dates and times of day, as seconds from the first one."""
+"""Dates and times of day, as seconds from the first one's whole second."""
 
 import contextlib
 import functools
 import math
 import re
+import warnings
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC
 
 import numpy as np
 
@@ -18,6 +19,7 @@ STAMP = re.compile(
     r"[T, _]*(?:(?P<clock>\d+:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?"
     r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?)?"
 )
+ISO_START = re.compile(r"\d{4}-\d\d-")
 
 
 class StampReader:
@@ -36,11 +38,11 @@ class StampReader:
         first = STAMP.fullmatch(cells[0].strip())
         if self._origin_s is None:
             self._origin_s = self._parse(cells[0])[0]
-        with contextlib.suppress(ValueError, TypeError):
-            moments = list(map(datetime.fromisoformat, cells))
-            origin = datetime.fromtimestamp(self._origin_s, UTC)
-            origin = origin if moments[0].tzinfo else origin.replace(tzinfo=None)
-            return np.array([(moment - origin).total_seconds() for moment in moments])
+        if min(map(len, cells)) >= len("2024-01-31") and ISO_START.match(cells[0]):
+            # numpy applies a time zone, and warns that it does not keep it.
+            with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+                elapsed = np.array(cells, "datetime64[us]") - np.datetime64(self._origin_s, "s")
+                return np.asarray(elapsed / np.timedelta64(1, "s"))
         seconds = np.array(
             [whole - self._origin_s + part for whole, part in map(self._parse, cells)]
         )

@@ -78,7 +78,7 @@ class Table:
         last = Series(np.zeros(1, np.int64), np.array([-np.inf]), np.zeros((1, len(columns))))
         for block, time_s in self.blocks():
             assert time_s is not None
-            values = block.values[:, positions]
+            values = block.values.take(positions, axis=1)
             if not np.isfinite(values).all():
                 row, which = np.argwhere(~np.isfinite(values))[0]
                 raise self.bad_cell(block, row, columns[which])

@@ -1,7 +1,8 @@
 """Finds the separator, the header and the first row among a table's opening lines."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import mode
 from typing import NamedTuple
 
@@ -55,13 +56,17 @@ class _Titles(NamedTuple):
 
 
 def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Layout:
-    live = [at for at, line in enumerate(lines) if re.search(r"\d", line) and not _comment(line)]
-    # The end of the sample is past any title rows.
-    sample = [lines[at] for at in live[-SAMPLE_LINES:]]
+    # The end of the lines is past any title rows.
+    sample = list(itertools.islice(filter(may_be_row, reversed(lines)), SAMPLE_LINES))[::-1]
     separator = separator or max(SEPARATORS.values(), key=lambda each: _digits_read(sample, each))
     shape = _shape(sample, separator, source)
-    first = next((at for at in live if _is_row(split(lines[at], separator), shape)), live[0])
-    full = next((at for at in live if _is_full(split(lines[at], separator), shape)), first)
+
+    def first_that(test: Callable[[Sequence[str], _Shape], bool]) -> int | None:
+        rows = ((at, line) for at, line in enumerate(lines) if may_be_row(line))
+        return next((at for at, line in rows if test(split(line, separator), shape)), None)
+
+    first = first_that(_is_row) or 0
+    full = first_that(_is_full) or first
     found = (_titles(at, lines[at], separator, shape) for at in range(max(first, full)))
     # Details such as "Gain,1,1" look like a row with a bad cell, until a header follows them.
     above = [x for x in found if x and (x.line < first or (x.names_time and not x.commented))]
@@ -82,6 +87,10 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     unit_cells = [*(units.cells if units else []), *[""] * width]
     columns = [Column.titled(at, header.cells[at], unit_cells[at]) for at in range(width)]
     return Layout(separator, columns, min(shape.cells, width), first, header.line)
+
+
+def may_be_row(line: str) -> bool:
+    return bool(re.search(r"\d", line)) and not COMMENT.match(line)
 
 
 def _comment(line: str) -> str:

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from io import BufferedIOBase
 
+import numpy as np
+
 from looprig_protocol.errors import InputError
 
 PIECE_BYTES = 2**18
 MAX_LINE_CHARACTERS = 2**20
 # A spreadsheet's #N/A or #DIV/0! is a bad cell, and its row must not vanish as a comment.
 COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?]|#{3,}[,;\t])|%|//|```)+")
+REMARK = re.compile(r"\s#\s.*")
 
 
 def pieces_of(file: BufferedIOBase, encoding: str, source: str) -> Iterator[str]:
@@ -41,4 +44,8 @@ def pieces_of(file: BufferedIOBase, encoding: str, source: str) -> Iterator[str]
 def _plain_ends(text: str) -> str:
     if "\r" not in text:
         return text
+    codes = np.frombuffer(text.encode(), np.uint8)
+    after = codes[1:][codes[:-1] == ord("\r")]
+    if text[-1] == "\n" and (after == ord("\n")).all():
+        return text.replace("\r", "")  # Several times as fast as replacing pairs.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
