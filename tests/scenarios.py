@@ -212,7 +212,8 @@ TEXTBOOK = {
     "spare actuator": Textbook([[lag(2, 40), lag(-1, 8, dead_time=2)]], 15, [3]),
     "extra sensor": Textbook([[lag(2, 30, 10)], [lag(1, 10)]], [12, 12], [2], untracked=1),
     "angle and speed": Textbook(
-        [[([0.1], [8, 1, 0], 0)], [lag(0.1, 8)]], [10, 10], [3], untracked=1, gains="kp = 0.5, ki = 0.003"
+        [[([0.1], [8, 1, 0], 0)], [lag(0.1, 8)]], [10, 10], [3], untracked=1,
+        gains="kp = 0.5, ki = 0.003"
     ),
     "three by three": Textbook(
         [

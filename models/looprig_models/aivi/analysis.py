@@ -64,7 +64,11 @@ class Analysis:
         loop = np.vstack(
             [model.a @ x + model.b @ v, controller.a @ state + controller.b[:, :sensors] @ y]
         )
-        return bool(np.isfinite(loop).all() and abs(np.linalg.eigvals(loop)).max() < MARGINAL)
+        return is_settling(loop)
+
+
+def is_settling(a: Floats) -> bool:
+    return bool(np.isfinite(a).all() and abs(np.linalg.eigvals(a)).max() < MARGINAL)
 
 
 def disk_margin(sensitivity: Spectrum) -> float:

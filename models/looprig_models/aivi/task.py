@@ -11,12 +11,12 @@ from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
-MOST_ACTIVITY = 0.046
+MOST_ACTIVITY = 0.047
 """A little under the 5 % that is promised, since real steps are not these."""
 LOAD = 0.05
 """Load steps lie within this share of each actuator's span."""
-HOLD = 6.5
-"""Time scales between steps."""
+HOLD, SHORTEST_HOLD = 6.5, 50
+"""Time scales between steps, and the fewest ticks."""
 
 
 class Score(NamedTuple):
@@ -28,9 +28,10 @@ class Score(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """A percent of either error is worth the same."""
-        excess = max(np.log(self.activity.max() / MOST_ACTIVITY + 1e-12), 0.0)
-        return float(np.log(self.error * self.loaded_error) + 30 * excess)
+        """A percent of either error is worth the same. Activity must buy a few of them."""
+        busy = self.activity.max() / MOST_ACTIVITY
+        excess = max(np.log(busy + 1e-12), 0.0)
+        return float(np.log(self.error * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Task:
 
     @property
     def hold(self) -> int:
-        return round(HOLD * self.time_scale)
+        return max(round(HOLD * self.time_scale), SHORTEST_HOLD)
 
     @classmethod
     def of(cls, rig: Rig, model: Model, reference_model: list[TransferFunction]) -> "Task":
@@ -62,7 +63,7 @@ class Task:
 def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:
     """The middle and half the width of each tracked sensor's range, stray ends apart."""
     low, high = np.quantile(model.data.y[:, rig.tracked_indices], [0.05, 0.95], axis=0)
-    return (low + high) / 2, (high - low) / 2 / 0.85
+    return (low + high) / 2, (high - low) / 2 / 0.9
 
 
 def demand(

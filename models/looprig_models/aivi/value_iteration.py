@@ -3,18 +3,22 @@
 Behind the input curves the model is linear and the penalty quadratic, so the Q-function is a
 quadratic form and needs no network. The paper's virtual state of past samples is replaced by an
 observer's, which averages noise away and also estimates the load.
+
+The problem is solved twice. One policy steers a copy of the model along the reference model, and
+can be as sharp as activity allows. The other steers the rig towards that copy, and can be as
+gentle as robustness asks.
 """
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import null_space
 
 from looprig_models.aivi.law import Law, at_rest, realise
+from looprig_models.aivi.task import Task
 from looprig_models.identification import Model
-from looprig_models.identification.state_space import signals
-from looprig_models.runtime import TransferFunction
+from looprig_models.identification.state_space import StateSpace, signals
 from looprig_models.runtime.arrays import Floats
 
 HORIZON = 100
@@ -24,12 +28,18 @@ CENTRING = 10
 
 
 class Settings(NamedTuple):
+    plan_penalties: tuple[float, ...]
+    """On the square of each actuator's change in the copy, beside |y - y_ORM|^2."""
     move_penalties: tuple[float, ...]
-    """On the square of each actuator's change, beside |y - y_ORM|^2."""
+    """The same, for the feedback."""
+    level_ticks: float
+    """Feedback that lasts this long is penalised as much as making it."""
     load_rate: float
     """How far the observer expects the load to wander in a tick, as a share of the span."""
+    load_ticks: float
+    """It takes a push for a load once it has lasted about this long."""
     trust: float
-    """The share of the fitted process noise that the observer believes."""
+    """The share of the fitted process noise that it believes."""
 
 
 def iterate_values(a: Floats, reach: Floats, penalty: Floats, doublings: int) -> Floats:
@@ -53,85 +63,113 @@ def iterate_values(a: Floats, reach: Floats, penalty: Floats, doublings: int) ->
 class Designer:
     """The optimal law for one model, for any settings."""
 
-    def __init__(
-        self,
-        model: Model,
-        reference_model: Sequence[TransferFunction],
-        delay_ticks: int,
-        time_scale: float,
-    ) -> None:
-        self._model, self._delay_ticks, self._time_scale = model, delay_ticks, time_scale
-        self._target = realise(reference_model, ahead=delay_ticks)
-        self._doublings = int(np.log2(20 * HORIZON * time_scale)) + 1
+    def __init__(self, task: Task, model: Model) -> None:
+        self._model, self._time_scale = model, task.time_scale
+        self._delay_ticks = task.rig.delay_ticks
+        self._target = realise(task.reference_model, ahead=self._delay_ticks)
+        self._tracked, self._actuators = len(task.reference_model), model.b.shape[1]
+        self._doublings = int(np.log2(20 * HORIZON * task.time_scale)) + 1
         # The rig, with a load on each actuator and an offset on each sensor.
-        x, load, offset = signals(len(model.a), model.b.shape[1], len(model.c))
+        x, load, offset = signals(len(model.a), self._actuators, len(model.c))
         self._a = np.vstack([model.a @ x + model.b @ load, load, offset])
         self._b, self._c = x.T @ model.b, model.c @ x + offset
         self._parts = x, load, offset
+        slow = model.system.response(np.array([1e-6 / task.time_scale]))
+        gain = slow[0, : self._tracked, : self._actuators]
+        mixes = np.linalg.svd(np.vstack([gain.real, gain.imag]))[2]
+        # Spare mixes of the actuators leave every tracked sensor where it is.
+        self._useful, self._spare = np.split(mixes, [self._tracked])
+        self._resting_estimate, self._resting_input = self._find_rest()
         self._observer_gain = cache(self._find_observer_gain)
-        self._policy = cache(self._find_policy)
-        self._resting = self._find_resting_estimate()
+        self._feedback_policy = cache(self._find_feedback_policy)
+        self.plan = cache(self._find_plan)
 
     def law(self, settings: Settings) -> Law:
-        a, b, c, target = self._a, self._b, self._c, self._target
-        tracked, actuators = len(target.c), b.shape[1]
-        estimate, orm, y, r, *queue = signals(
-            len(a), len(target.a), len(c), tracked, *[actuators] * (1 + self._delay_ticks)
+        feedback, plan = self.feedback(settings), self.plan(settings.plan_penalties)
+        estimate, copy, y, r, queue = signals(
+            len(self._a), len(plan.a), len(self._c), self._tracked,
+            self._actuators * (1 + self._delay_ticks),
+        )  # fmt: skip
+        heard = np.vstack([estimate, y, r, queue])
+        copied, v = np.split(copy, np.cumsum(self._b.shape))[:2]
+        policy = self._feedback_policy(settings.move_penalties, settings.level_ticks)
+        planned = plan.c @ copy + plan.d @ r
+        # The feedback acts on the rig's departure from the copy.
+        command = feedback.command @ heard + planned - v
+        command -= policy @ np.vstack([self._a @ copied + self._b @ v, v])
+        applied, seed = queue[: self._actuators], feedback.seed @ heard
+        at_ease = at_rest(self._target) @ y[: self._tracked]
+        seeds = np.vstack([seed, seed + self._b @ applied, applied, at_ease])
+        update = np.vstack([feedback.update @ heard, plan.a @ copy + plan.b @ r])
+        return Law(update, command, seeds, self._model.curves)
+
+    def feedback(self, settings: Settings) -> Law:
+        """The law while the copy rests at zero. It alone decides stability."""
+        a, b, c = self._a, self._b, self._c
+        estimate, y, _, *queue = signals(
+            len(a), len(c), self._tracked, *[self._actuators] * (1 + self._delay_ticks)
         )
         # The stored estimate lacks the last input, since only now is it known what was applied.
         now = estimate + b @ queue[0]
-        gain = self._observer_gain(settings.load_rate, settings.trust)
+        gain = self._observer_gain(settings.load_rate, settings.load_ticks, settings.trust)
         coming = ahead = a @ now + gain @ (y - c @ now)
         for pending in queue[1:]:
             ahead = a @ (ahead + b @ pending)
-        next_orm, last = target.a @ orm + target.b @ r, queue[-1]
-        if_held = np.vstack([ahead + b @ last, last, next_orm, r])
-        seed = [
-            self._resting @ np.vstack([y, queue[0]]) - b @ queue[0],
-            at_rest(target) @ y[:tracked],
-        ]
-        command = last + self._policy(settings.move_penalties) @ if_held
-        return Law(np.vstack([coming, next_orm]), command, np.vstack(seed), self._model.curves)
+        policy = self._feedback_policy(settings.move_penalties, settings.level_ticks)
+        command = queue[-1] + policy @ np.vstack([ahead + b @ queue[-1], queue[-1]])
+        seed = self._resting_estimate @ np.vstack([y, queue[0]]) - b @ queue[0]
+        return Law(coming, command, seed, self._model.curves)
 
-    def _find_policy(self, move_penalties: tuple[float, ...]) -> Floats:
-        """The best change of the inputs, given the next state were they held."""
-        target, penalties = self._target, np.array(move_penalties)
-        tracked = len(target.c)
-        x, v, orm, r = signals(len(self._a), len(penalties), len(target.a), tracked)
-        a = np.vstack([self._a @ x + self._b @ v, v, target.a @ orm + target.b @ r, r])
+    def _find_plan(self, penalties: tuple[float, ...]) -> StateSpace:
+        """The copy under its policy, from r to its inputs. It runs `delay_ticks` early."""
+        target = self._target
+        x, v, orm, r = signals(*self._b.shape, len(target.a), self._tracked)
+        held = np.vstack([self._a @ x + self._b @ v, v, target.a @ orm + target.b @ r, r])
         b = x.T @ self._b + v.T
-        error = self._c[:tracked] @ x - target.c @ orm
-        spare = (
-            self._spare_directions() @ v * penalties.min() ** 0.5 / (CENTRING * self._time_scale)
-        )
+        error = self._c[: self._tracked] @ x - target.c @ orm
+        step = held + b @ self._policy(held, b, error, v, penalties) @ held
+        split = [-self._tracked]
+        return StateSpace(*np.hsplit(step[: -self._tracked], split), *np.hsplit(v @ step, split))
+
+    def _find_feedback_policy(self, penalties: tuple[float, ...], level_ticks: float) -> Floats:
+        x, v = signals(*self._b.shape)
+        held, b = np.vstack([self._a @ x + self._b @ v, v]), x.T @ self._b + v.T
+        level = self._useful.T @ self._useful @ (v - self._resting_input @ x)
+        level *= np.sqrt(penalties)[:, None] / level_ticks
+        return self._policy(held, b, np.vstack([self._c[: self._tracked] @ x, level]), v, penalties)
+
+    def _policy(
+        self, held: Floats, b: Floats, error: Floats, v: Floats, penalties: tuple[float, ...]
+    ) -> Floats:
+        """The best change of the inputs, given the next state were they held."""
+        spare = self._spare @ v * min(penalties) ** 0.5 / (CENTRING * self._time_scale)
         discount = 1 - 1 / (HORIZON * self._time_scale)
         penalty = error.T @ error + spare.T @ spare
-        value = iterate_values(a * discount**0.5, b / penalties @ b.T, penalty, self._doublings)
+        value = iterate_values(held * discount**0.5, b / penalties @ b.T, penalty, self._doublings)
         return -np.linalg.solve(np.diag(penalties) + b.T @ value @ b, b.T @ value)
 
-    def _spare_directions(self) -> Floats:
-        """Mixes of the actuators that leave every tracked sensor where it is."""
-        tracked, actuators = len(self._target.c), self._b.shape[1]
-        slow = self._model.system.response(np.array([1e-6 / self._time_scale]))
-        gain = slow[0, :tracked, :actuators]
-        return np.asarray(np.linalg.svd(np.vstack([gain.real, gain.imag]))[2][tracked:])
-
-    def _find_observer_gain(self, load_rate: float, trust: float) -> Floats:
+    def _find_observer_gain(self, load_rate: float, load_ticks: float, trust: float) -> Floats:
         """Kalman's predictor. By duality its covariance is a value matrix too."""
         model, (x, load, offset) = self._model, self._parts
         known = trust * x.T @ model.k
         # Loads explain all that they can. Offsets take the rest, and so end any steady error.
         offset_rate = np.sqrt(np.diag(model.covariance)) * 0.1 / self._time_scale
-        wander = np.vstack([load_rate * load, offset_rate[:, None] * offset])
+        pushes = np.vstack([load, load_ticks * self._b.T])
+        wander = np.vstack([load_rate * pushes, offset_rate[:, None] * offset])
         reach = self._c.T @ np.linalg.solve(model.covariance, self._c)
         a = self._a - known @ self._c
         spread = iterate_values(a.T, reach, wander.T @ wander, self._doublings)
         surprise = self._c @ spread @ self._c.T + model.covariance
         return np.asarray(known + np.linalg.solve(surprise, self._c @ spread @ a.T).T)
 
-    def _find_resting_estimate(self) -> Floats:
-        """The smallest estimate that stays as it is under a constant y and v."""
-        size, actuators = self._b.shape
-        y, v = signals(len(self._c), actuators)
-        balance = np.vstack([np.eye(size) - self._a, self._c])
-        return np.linalg.lstsq(balance, np.vstack([self._b @ v, y]), rcond=1e-11)[0]
+    def _find_rest(self) -> tuple[Floats, Floats]:
+        """The estimate that a constant y and v leave still; the v that an estimate's loads need."""
+        stillness = np.hstack([np.eye(len(self._a)) - self._a, -self._b])
+        y, v = signals(len(self._c), self._actuators)
+        balance = np.vstack([stillness[:, : -self._actuators], self._c])
+        estimate = np.linalg.lstsq(balance, np.vstack([self._b @ v, y]), rcond=1e-11)[0]
+        constants = null_space(stillness.T, rcond=1e-11).T
+        x, v = signals(*self._b.shape)
+        # Lightly weighted, the errors are what gives way when they cannot all be zero.
+        balance = np.vstack([constants @ x, stillness, 1e-5 * self._c[: self._tracked] @ x])
+        return estimate, v @ np.linalg.pinv(balance, 1e-13)[:, : len(constants)] @ constants

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from looprig_models.identification.data import Stretch
-from looprig_models.identification.equation import Equation, regress
+from looprig_models.identification.equation import Equation, refit, regress
 from looprig_models.runtime.arrays import Floats
 
 TRIAL_KNOTS, MOST_KNOTS = 40, 14
@@ -43,8 +43,10 @@ class Curve(NamedTuple):
 
 def through(curves: Sequence[Curve], stretches: Sequence[Stretch]) -> list[Stretch]:
     return [
-        Stretch(y, np.column_stack([curve(each) for curve, each in zip(curves, u.T, strict=True)]))
-        for y, u in stretches
+        each._replace(
+            u=np.column_stack([curve(u) for curve, u in zip(curves, each.u.T, strict=True)])
+        )
+        for each in stretches
     ]
 
 
@@ -59,10 +61,7 @@ def fit_curves(
             trial[actuator] = _improve(stretches, equations, actuator)
             if len(trial[actuator].x) == len(curves[actuator].x) == 2:
                 continue
-            shaped = through(trial, stretches)
-            refitted = [
-                Equation(shaped, each.structure, each.noise).refined() for each in equations
-            ]
+            refitted = refit(equations, through(trial, stretches))
             if _cost(trial, refitted) < _cost(curves, equations) - 0.01:
                 curves, equations = trial, refitted
         if curves is start:
@@ -110,7 +109,7 @@ def _improve(stretches: Sequence[Stretch], equations: list[Equation], actuator: 
             free,
             own.start
             + np.argmax(
-                abs(equation.weights[1 + actuator])
+                abs(equation.coefficients[1 + actuator])
                 * np.linalg.norm(equation.regressors[own], axis=1)
             ),
             axis=0,

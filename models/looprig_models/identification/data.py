@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from looprig_models.log import Log
 from looprig_models.runtime.arrays import Floats
@@ -25,6 +26,15 @@ class Stretch(NamedTuple):
 
     y: Floats
     u: Floats
+    weights: Floats
+    """How much each value of `y` counts in a fit, from 0 to 1."""
+
+    @classmethod
+    def of(cls, y: Floats, u: Floats) -> "Stretch":
+        return cls(y, u, np.ones(y.shape))
+
+    def rows(self, which: slice | NDArray[np.intp]) -> "Stretch":
+        return Stretch(*(each[which] for each in self))
 
 
 @dataclass(frozen=True)
@@ -55,12 +65,12 @@ class Data:
         """The first and the second half of the ticks. Neither knows anything of the other."""
         parts: tuple[list[Stretch], list[Stretch]] = ([], [])
         to_middle = self.ticks // 2
-        for y, u in self.stretches:
+        for stretch in self.stretches:
             cut = max(to_middle, 0)
             for part, rows in zip(parts, (slice(cut), slice(cut, None)), strict=True):
-                if len(y[rows]) >= SHORTEST_STRETCH:
-                    part.append(Stretch(y[rows], u[rows]))
-            to_middle -= len(y)
+                if len(stretch.y[rows]) >= SHORTEST_STRETCH:
+                    part.append(stretch.rows(rows))
+            to_middle -= len(stretch.y)
         return replace(self, stretches=parts[0]), replace(self, stretches=parts[1])
 
 
@@ -74,14 +84,14 @@ def prepare(rig: Rig, logs: Sequence[Log], seed: int = 0) -> Data:
             f"{FEWEST_TICKS}. Record for longer, without gaps and with no sensor at the end of its "
             "range, and check the unit of the time column."
         )
-    y, u = (np.vstack(parts) for parts in zip(*stretches, strict=True))
+    y, u, _ = (np.vstack(parts) for parts in zip(*stretches, strict=True))
     _check_ranges(rig, y, u, sources)
     y_centre, y_scale, u_centre = y.mean(axis=0), _sensor_scales(rig, y), u.mean(axis=0)
     u_scale = np.array([actuator.span for actuator in rig.actuators])
     noise = np.random.default_rng(seed).normal
     scaled = [
-        Stretch((y - y_centre) / y_scale + noise(0, DITHER, y.shape), (u - u_centre) / u_scale)
-        for y, u in stretches
+        Stretch.of((y - y_centre) / y_scale + noise(0, DITHER, y.shape), (u - u_centre) / u_scale)
+        for y, u, _ in stretches
     ]
     slow = any(_row_s(log) > 1.5 * rig.period_s for log in logs)
     data = Data(scaled, y_centre, y_scale, u_centre, u_scale, slow)
@@ -113,7 +123,7 @@ def lack_of_excitation(rig: Rig, data: Data) -> str | None:
 
 def _only_feedback(rig: Rig, data: Data) -> Floats:
     """For each actuator, whether the sensors explain all that its own past does not."""
-    y, u = max(data.stretches, key=lambda stretch: len(stretch.y))
+    y, u, _ = max(data.stretches, key=lambda stretch: len(stretch.y))
     depth = rig.delay_ticks + 4
     if len(y) < 10 * depth * (y.shape[1] + u.shape[1]):
         return np.zeros(u.shape[1], bool)
@@ -157,7 +167,7 @@ def _resample(rig: Rig, log: Log) -> list[Stretch]:
         sensors = [np.interp(ticks[:-1], at, _without_spikes(each)) for each in y[rows].T]
         actuators = [np.diff(np.interp(ticks, at, area)) for area in areas.T]
         if len(ticks) > SHORTEST_STRETCH:
-            stretches.append(Stretch(np.column_stack(sensors), np.column_stack(actuators)))
+            stretches.append(Stretch.of(np.column_stack(sensors), np.column_stack(actuators)))
     return stretches
 
 
@@ -182,12 +192,12 @@ def _liveliest(stretches: list[Stretch], rig: Rig) -> list[Stretch]:
     """Bounds the work: of very long logs, the parts where the actuators move most."""
     if sum(len(each.y) for each in stretches) > MOST_TICKS:
         stretches = [
-            Stretch(y[rows], u[rows])
-            for y, u in stretches
-            for rows in np.array_split(np.arange(len(y)), -(-len(y) // PIECE_TICKS))
+            each.rows(rows)
+            for each in stretches
+            for rows in np.array_split(np.arange(len(each.y)), -(-len(each.y) // PIECE_TICKS))
         ]
     spans = [actuator.span for actuator in rig.actuators]
-    moves = np.array([len(u) * (u.std(axis=0) / spans) for _, u in stretches], ndmin=2)
+    moves = np.array([len(u) * (u.std(axis=0) / spans) for _, u, _ in stretches], ndmin=2)
     # Taking turns keeps an actuator that was tested in a log of its own.
     ranks = np.argsort(np.argsort(-moves, axis=0), axis=0).min(axis=1, initial=len(stretches))
     order = np.argsort(ranks[: len(stretches)], kind="stable")[:MOST_STRETCHES]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
 from looprig_models.identification.data import Stretch
@@ -15,6 +16,7 @@ from looprig_models.identification.state_space import substitute
 from looprig_models.runtime.arrays import Floats
 
 LONGEST_DEAD_TIME = 120
+BURST_TICKS = 11
 LEAST_GAIN = 0.002
 """The share of the error that a parameter must remove, however long the log."""
 
@@ -45,22 +47,28 @@ class Equation:
         self._filter = substitute(self.noise, -1.0)
         # What the actuators did before a stretch is unknown, and dead time brings it in.
         self._skips = [min(LONGEST_DEAD_TIME, len(stretch.y) // 50) for stretch in stretches]
+        self._roots = [
+            np.sqrt(stretch.weights[skip:, structure.sensor])
+            for stretch, skip in zip(stretches, self._skips, strict=True)
+        ]
         self._starts = [
-            _orthonormal(_differences(self._filtered(np.ones(len(y) - skip)), len(noise)))
-            for (y, _), skip in zip(stretches, self._skips, strict=True)
+            _orthonormal(_differences(self._filtered(np.ones(len(root))), len(noise)) * root)
+            for root in self._roots
         ]
         order = structure.order
-        own = self._prepare([y[:, structure.sensor] for y, _ in stretches])
+        own = self._prepare([y[:, structure.sensor] for y, _, _ in stretches])
         target = self._project([_differences(each, order + 1)[-1:] for each in own])[0]
         blocks = [-self._lags(own, order)]
         blocks += [
-            self.terms([u[:, index] for _, u in stretches], ticks)
+            self.terms([u[:, index] for _, u, _ in stretches], ticks)
             for index, ticks in enumerate(structure.dead_times)
         ]
-        blocks += [self.terms([y[:, index] for y, _ in stretches]) for index in structure.helpers]
+        blocks += [
+            self.terms([y[:, index] for y, _, _ in stretches]) for index in structure.helpers
+        ]
         self.regressors = np.vstack(blocks)
         weights = regress(self.regressors, target)
-        self.weights = weights.reshape(-1, order)
+        self.coefficients = weights.reshape(-1, order)
         """Row 0 is A's; then each actuator's B, then each helper's."""
         self.errors: Floats = target - weights @ self.regressors
         self.variance = float(np.mean(self.errors**2))
@@ -77,13 +85,26 @@ class Equation:
 
     def jacobian(self) -> Floats:
         """The directions in which A, B and C can move the prediction; C's come last."""
-        ends = np.cumsum([start.shape[1] for start in self._starts])[:-1]
-        filtered = [self._filtered(each) for each in np.split(self.errors, ends)]
+        filtered = [self._filtered(each) for each in self._unweighted_errors()]
         return np.vstack([self.regressors, self._lags(filtered, self.structure.noise_order)])
 
+    def fair_weights(self) -> list[Floats]:
+        """For each stretch: 1, but less where the rig did something that no equation follows."""
+        powers = [uniform_filter1d(each**2, BURST_TICKS) for each in self._unweighted_errors()]
+        together = np.concatenate(powers)
+        usual = max(3 * np.median(together), 0.1 * together.mean())
+        return [
+            np.pad(usual / np.maximum(power, usual), (skip, 0), mode="edge")
+            for power, skip in zip(powers, self._skips, strict=True)
+        ]
+
+    def _unweighted_errors(self) -> list[Floats]:
+        parts = np.split(self.errors, np.cumsum([len(root) for root in self._roots])[:-1])
+        return [part / root for part, root in zip(parts, self._roots, strict=True)]
+
     def polynomials(self) -> Floats:
-        """`weights` in powers of delta. A's leading term, delta ** order, is left out."""
-        return self.weights @ _delta_basis(self.structure.order)
+        """`coefficients` in powers of delta. A's leading term, delta ** order, is left out."""
+        return self.coefficients @ _delta_basis(self.structure.order)
 
     def denominator(self) -> Floats:
         return np.append(1.0, self.polynomials()[0])
@@ -97,7 +118,7 @@ class Equation:
     def cost(self) -> float:
         """Schwarz's criterion. An unstable pole must earn its place, as control has to fight it."""
         structure = self.structure
-        count = self.weights.size + structure.noise_order * (1 + len(self.stretches) / 2)
+        count = self.coefficients.size + structure.noise_order * (1 + len(self.stretches) / 2)
         count += np.count_nonzero(structure.dead_times) / 2
         growth = np.log(abs(1 + np.roots(self.denominator())) + 1e-12) * len(self.errors)
         return float(np.log(self.variance) + (count + 8 * sum(growth > 3)) * self.parameter_cost)
@@ -143,10 +164,15 @@ class Equation:
         return self._project([_differences(np.append(0.0, each[:-1]), count) for each in filtered])
 
     def _project(self, blocks: Sequence[Floats]) -> Floats:
-        """Takes out each stretch's own offset and initial state, and joins them."""
-        for block, start in zip(blocks, self._starts, strict=True):
+        """Weights the rows, takes out each stretch's own offset and initial state, and joins them."""
+        for block, root, start in zip(blocks, self._roots, self._starts, strict=True):
+            block *= root
             block -= (block @ start.T) @ start
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+
+
+def refit(equations: Sequence[Equation], stretches: Sequence[Stretch]) -> list[Equation]:
+    return [Equation(stretches, each.structure, each.noise).refined() for each in equations]
 
 
 def regress(rows: Floats, targets: Floats) -> Floats:

@@ -1,13 +1,13 @@
 """The fitted model: input curves, dead times, linear dynamics and noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from looprig_models.identification.curves import Curve, fit_curves, through
 from looprig_models.identification.data import Data
-from looprig_models.identification.equation import Equation, Structure
+from looprig_models.identification.equation import Equation, Structure, refit
 from looprig_models.identification.state_space import (
     StateSpace,
     observer_form,
@@ -18,6 +18,8 @@ from looprig_models.identification.structure import best_equation, responds
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
+
+REWEIGHTINGS = 4
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,33 @@ def identify(rig: Rig, data: Data, *, linear: bool = False) -> Model:
                 f"In the logs, {sensor.name!r} does not answer the actuators beyond its noise. "
                 "Check the wiring and the columns, or record larger and slower moves."
             )
-    if not linear:
-        curves, equations = fit_curves(data.stretches, curves, equations)
-    if any(len(curve.x) > 2 for curve in curves):
-        # What the curves now explain had passed for noise or dynamics.
+    first = sum(np.log(equation.variance) for equation in equations)
+    for _ in range(REWEIGHTINGS):
+        before = sum(np.log(equation.variance) for equation in equations)
+        if not linear:
+            curves, equations = fit_curves(data.stretches, curves, equations)
+        data = _reweighted(data, equations)
+        equations = refit(equations, through(curves, data.stretches))
+        if sum(np.log(equation.variance) for equation in equations) > before - 0.05:
+            break
+    if sum(np.log(equation.variance) for equation in equations) < first - 0.1:
+        # What the curves and weights now account for had passed for noise or dynamics.
         afresh = _equations(rig, data, curves)
         if len(afresh) == len(equations):
             pairs = zip(afresh, equations, strict=True)
             afresh = [min(pair, key=lambda equation: equation.cost) for pair in pairs]
-        curves, equations = fit_curves(data.stretches, curves, afresh)
+        curves, equations = (
+            (curves, afresh) if linear else fit_curves(data.stretches, curves, afresh)
+        )
     return _assemble(data, curves, equations)
+
+
+def _reweighted(data: Data, equations: list[Equation]) -> Data:
+    stretches = [each._replace(weights=each.weights.copy()) for each in data.stretches]
+    for equation in equations:
+        for stretch, weights in zip(stretches, equation.fair_weights(), strict=True):
+            stretch.weights[:, equation.structure.sensor] = weights
+    return replace(data, stretches=stretches)
 
 
 def _equations(rig: Rig, data: Data, curves: list[Curve]) -> list[Equation]:
@@ -117,7 +136,7 @@ def _assemble(data: Data, curves: list[Curve], equations: Sequence[Equation]) ->
 def _offset(equation: Equation) -> float:
     """The mean of A y - B u."""
     structure = equation.structure
-    y, u = max(equation.stretches, key=lambda stretch: len(stretch.y))
+    y, u, _ = max(equation.stretches, key=lambda stretch: len(stretch.y))
     left = np.convolve(y[:, structure.sensor], substitute(equation.denominator(), -1.0), "valid")
     means = np.append(u.mean(axis=0), y.mean(axis=0)[list(structure.helpers)])
     return float(left.mean() - equation.polynomials()[1:, -1] @ means)

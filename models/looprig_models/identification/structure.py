@@ -56,7 +56,7 @@ def responds(equation: Equation) -> bool:
     if equation.structure.helpers:
         structure = replace(equation.structure, helpers=())
         equation = _fit(equation.stretches, structure, guesses)
-    chance = 12 + 3 * equation.weights[1:].size
+    chance = 12 + 3 * equation.coefficients[1:].size
     return bool(np.log(alone.variance / equation.variance) * len(equation.errors) > chance)
 
 
@@ -87,7 +87,7 @@ def _likeliest_dead_time(equation: Equation, actuator: int, wide: bool) -> int:
     own = slice((1 + actuator) * order, (2 + actuator) * order)
     others = np.delete(equation.jacobian(), own, axis=0)
     others = np.ascontiguousarray(np.linalg.qr(others.T)[0].T)
-    target = equation.errors + equation.weights[1 + actuator] @ equation.regressors[own]
+    target = equation.errors + equation.coefficients[1 + actuator] @ equation.regressors[own]
     target -= (others @ target) @ others
     signal = [stretch.u[:, actuator] for stretch in equation.stretches]
 

@@ -1,0 +1,76 @@
+"""What L1 is compared with. The LQ and the PID get to try their settings on the true plant."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from looprig_models.aivi.choice import Chooser
+from looprig_models.aivi.pid import PidTuner
+from looprig_models.aivi.search import descend
+from looprig_models.aivi.task import Task
+from looprig_models.aivi.training import build_law
+from looprig_models.aivi.value_iteration import Settings
+from looprig_models.identification import identify, prepare
+from looprig_models.reference_model import from_rig
+
+ACTIVITY = 0.05
+TUNING_SEEDS = [50]
+
+
+class Baselines:
+    def __init__(self, scenario, log):
+        self.scenario, self.log, rig = scenario, log, scenario.rig
+        self.model = identify(rig, prepare(rig, [log]), linear=True)
+        task = Task.of(rig, self.model, from_rig(rig))
+        steps = scenario.steps / self.model.data.y_scale[rig.tracked_indices]
+        self.task = replace(task, amplitude=steps)
+
+    def lq(self):
+        """Offset-free LQ on a linear model, tuned without load and again under load."""
+        chooser = Chooser(self.task, self.model, [], 0)
+
+        def settings(point):
+            penalties = (10 ** point[0],) * len(self.scenario.trim)
+            return Settings(penalties, penalties, np.inf, 10 ** point[1], 0.0, 1.0)
+
+        def build(point):
+            return build_law(self.task, self.model, chooser.designer.law(settings(point)))
+
+        def predicted(point, loaded):
+            verdict = chooser.analyse(settings(point))
+            if not verdict or not chooser.is_stable(verdict):
+                return np.inf
+            return _cost(verdict.score[loaded], verdict.score.activity.max())
+
+        grid = [
+            np.array([penalty, rate], float) for penalty in range(-4, 5) for rate in range(-7, 0)
+        ]
+        directions = np.array([[0.5, 0], [0, 0.5], [0.5, 0.25]])
+        for loaded in (False, True):
+            starts = sorted(grid, key=lambda point: predicted(point, loaded))[:3]
+            yield self._tune(build, starts, directions, loaded)
+
+    def pid(self):
+        """The two-degree-of-freedom PID, tuned without load and again under load."""
+        tuner = PidTuner(self.task, self.model, 0.2)
+        wiring, start = tuner.tune()
+        axes = np.eye(len(start))
+        gains = axes[:-2].reshape(3, -1, len(axes)).sum(axis=1)
+        directions = np.vstack([gains.sum(axis=0), 4 * axes[-1], gains, axes[-2]]) * 0.2
+        for loaded in (False, True):
+            yield self._tune(
+                lambda point: build_law(self.task, self.model, tuner.law(wiring, point), "pid"),
+                [start],
+                directions,
+                loaded,
+            )
+
+    def _tune(self, build, starts, directions, loaded):
+        def cost(point, _):
+            return _cost(*self.scenario.score(build(point), loaded=loaded, seeds=TUNING_SEEDS))
+
+        return build(descend(cost, starts, directions, finest=0.25, budget=22)[0])
+
+
+def _cost(error, activity):
+    return np.log(error) + 30 * max(np.log(activity / ACTIVITY + 1e-12), 0)
