@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from looprig_models.graph.signal import example_of
 from looprig_models.runtime.arrays import Floats
 
 Parts = dict[str, Any]
@@ -50,3 +51,9 @@ def fuse(function: Callable[..., Parts], **signals: Any) -> Parts:
         raise ValueError(f"{function.__name__} is not affine, so it cannot be fused")
     joined = np.concatenate([*map(np.ravel, signals.values()), [1.0]])
     return outputs.unpack(joined @ np.vstack([matrix, offset]))
+
+
+def multiply_add(left: Any, right: Any, addend: Any, scale: float = 1.0) -> Any:
+    """`scale * left @ right + addend` for matrices, as one node. `left` is a signal."""
+    example = left.example @ example_of(right) + example_of(addend)
+    return left.emit("Gemm", [left, right, addend], example, alpha=scale)

@@ -97,7 +97,8 @@ class Signal(NDArrayOperatorsMixin):
         cut = [axis for axis, part in enumerate(parts) if not _is_whole_axis(part)]
         if len(cut) == 1 and parts[cut[0]] is not None and parts[cut[0]] is not Ellipsis:
             return self.take(np.arange(self.shape[cut[0]])[parts[cut[0]]], cut[0])
-        return self.reshape(-1).take(wanted)
+        places = np.stack(np.unravel_index(wanted, self.shape), axis=-1).astype(np.int64)
+        return self.emit("GatherND", [self, places], self.example[index])
 
     def take(self, indices: Any, axis: int = 0) -> Any:
         example = self.example.take(np.zeros(np.shape(example_of(indices)), int), axis)

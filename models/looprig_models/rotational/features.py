@@ -9,7 +9,7 @@ from looprig_models.rotational.mechanism import Mechanism
 from looprig_models.runtime.arrays import Floats
 
 # How large each kind is expected to be, as a share of the inertia or of the actuator's reach.
-INERTIA, VARYING_INERTIA = 1.0, 0.1
+VARYING_INERTIA = 0.1
 VISCOUS, VARYING_VISCOUS, DRY, GRAVITY = 0.2, 0.1, 0.03, 0.1
 DRY_SPEEDS = (0.001, 0.003, 0.01, 0.03, 0.1)
 """Shares of the top speed over which dry friction turns round."""
@@ -42,8 +42,8 @@ class Features:
         def straight(size: float, value: Floats, phase: Floats) -> tuple[float, Floats, Floats]:
             return size / STRAIGHT, STRAIGHT * value, phase
 
-        rows = [straight(INERTIA, each, steady) for each in acceleration]
-        rows += [(GRAVITY, FLAT * one, wave) for wave in [steady, *waves(angles + sums)]]
+        rows = [straight(1.0, each, steady) for each in acceleration]
+        rows += [(GRAVITY, FLAT * one, wave) for wave in waves(angles + sums)]
         for axis in range(axes):
             rows += [straight(VISCOUS, speed[axis], steady)]
             rows += [(DRY, speed[axis] / width, steady) for width in DRY_SPEEDS]
@@ -51,7 +51,7 @@ class Features:
             rows += [straight(VARYING_VISCOUS, speed[axis], wave) for wave in waves(own)]
             rows += [straight(VARYING_INERTIA, acceleration[axis], wave) for wave in waves(angles)]
         self._sizes, self._slopes, self._phases = map(np.array, zip(*rows, strict=True))
-        self.nominal = np.eye(len(rows), axes) * reach / INERTIA
+        self.nominal = np.eye(len(rows), axes)
         """The weights that ask for the path's own acceleration."""
 
     def arguments(self, path: Floats) -> dict[str, Floats]:

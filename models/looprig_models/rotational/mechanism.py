@@ -1,4 +1,4 @@
-"""A rig as a second-order mechanism: its coordinates, their grid, and the scales of its axes."""
+"""A rig as a second-order mechanism: its coordinates, their grid, and their ranges."""
 
 from functools import cached_property
 
@@ -7,14 +7,8 @@ import numpy as np
 from looprig_models.rotational.grid import Axis, Grid
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, suggest
-from looprig_protocol.rig import Rig, Sensor
+from looprig_protocol.rig import Rig
 from looprig_protocol.rig.rotational import Coordinate, RotationalSettings
-
-# The bandwidth that keeps the actuator's noise near 0.1 % of its reach, and the most that the
-# firm feedback can have over the delay.
-BANDWIDTH_FOR_NOISE = 0.016
-BANDWIDTH_FOR_DELAY = 0.1
-ANALOG_STEPS = 1024
 
 
 class Mechanism:
@@ -74,29 +68,6 @@ class Mechanism:
             otherwise = min(abs(encoder.units_per_turn), 2 * span) if encoder else 2 * span
             turns.append(span if self.grid.axes[index].periodic else otherwise)
         return np.array(turns)
-
-    @property
-    def resolution(self) -> Floats:
-        """The standard deviation that rounding to counts adds to each axis."""
-        return np.array([_count(sensor) for sensor in self.rig.tracked]) / np.sqrt(12)
-
-    def bandwidth(self, inertia: Floats) -> float:
-        """Lambda of eq. 1, in 1/s."""
-        period_s = self.rig.period_s
-        most = BANDWIDTH_FOR_DELAY / ((self.rig.delay_ticks + 2) * period_s)
-        if (given := self.settings.bandwidth) is None:
-            clearness = self.reach(inertia) / (self.resolution * np.sqrt(period_s))
-            return float(min(most, BANDWIDTH_FOR_NOISE * clearness.min() ** 0.4))
-        if given > 1.5 * most:
-            raise InputError(
-                f"`rotational.bandwidth` of {given:g} would be unstable at this rate and delay. "
-                f"Lower it to {most:.2g}, or remove it."
-            )
-        return given
-
-
-def _count(sensor: Sensor) -> float:
-    return abs(sensor.encoder.units_per_count) if sensor.encoder else sensor.span / ANALOG_STEPS
 
 
 def _check(rig: Rig, listed: dict[str, Coordinate]) -> None:

@@ -35,3 +35,7 @@ class Observer:
         for acceleration in asked:
             estimate = self._coast @ estimate + self._push * acceleration
         return estimate
+
+    def amended(self, estimate: Floats, excess: Floats) -> Floats:
+        """Adds an acceleration that it was not told of, over the tick before the last."""
+        return np.asarray(estimate + self._coast @ self._push * excess)
