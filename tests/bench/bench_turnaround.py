@@ -44,6 +44,7 @@ def run():
     figure("pyFirmata2, median us", median["firmata"])
     for name in ("network", "rotational", "adaptive"):
         figure(f"looprig, {name} graph, median us", median[name])
+        figure("its 90th percentile, us", np.percentile(times[name], 90))
     figure("28-15-2 network / script", median["network"] / median["script"], must=0.5)
     figure("28-15-2 network / echo", median["network"] / median["echo"], goal=1.25)
     for name in ("rotational", "adaptive"):

@@ -3,6 +3,7 @@
 looprig sim
 looprig sim --trace truth.csv
 looprig sim --lock-step
+looprig sim --camera 30 --camera-delay 0.06
 looprig sim --usb uno --fault freeze,at=30,for=0.6
 """
 
@@ -14,6 +15,7 @@ from typing import TextIO
 from looprig.cli.options import add_rig, add_seed, whole_number
 from looprig.cli.report import say
 from looprig.simulator.bench import Bench
+from looprig.simulator.camera_feed import add_camera_options, camera_feed
 from looprig.simulator.device import Device
 from looprig.simulator.faults import USB_BRIDGES, parse_fault
 from looprig.simulator.injection import accepting_faults
@@ -43,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--first-count", type=int, default=0, metavar="N", help="of encoders; it wraps at 2**31"
     )
+    add_camera_options(parser)
     add_seed(parser)
 
 
@@ -63,6 +66,7 @@ def run(arguments: Namespace) -> None:
         resources.enter_context(
             accepting_faults(rig.name, lambda text: device.inject(parse_fault(text, rig)))
         )
+        resources.enter_context(camera_feed(bench, arguments))
         say(f"The simulated board is at {terminal.link}. Ctrl-C ends it.")
         if arguments.lock_step:
             device.run_lock_step()

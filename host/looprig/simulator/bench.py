@@ -1,7 +1,7 @@
 """An engine wired to a plant: the board and the rig, with no port and no wall clock."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from looprig.simulator.engine import Engine
@@ -41,6 +41,8 @@ class Bench:
         self._stuck: dict[int, float] = {}
         self.measured = list(plant.outputs())
         """Every sensor with its noise, before the converters."""
+        self.watchers: list[Callable[[], None]] = []
+        """Each is called whenever time has passed."""
         self._count_afresh()
         self._trace = csv.writer(trace, lineterminator="\n") if trace else None
         if self._trace:
@@ -82,6 +84,8 @@ class Bench:
             engine.run(piece, self.counts())
             self.steps += piece
             steps -= piece
+        for watcher in self.watchers:
+            watcher()
 
     def steps_to_tick(self) -> int:
         return self.clock.steps_per_tick - self.engine.phase % self.clock.steps_per_tick

@@ -5,7 +5,6 @@ Reads the file from standard input, and prints its description and step time, or
 
 import resource
 import signal
-import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -50,10 +49,11 @@ def _parts(message: Message) -> Iterator[Message]:
 
 
 def time_step(controller: Controller) -> float:
-    """The median CPU time of a step, which a busy machine does not inflate."""
+    """The CPU time of its slower steps, which a busy machine does not inflate."""
     y = np.zeros(len(controller.description.sensors))
     times: list[float] = []
     signal.setitimer(signal.ITIMER_VIRTUAL, STEPPING_LIMIT_S)
+    controller.warm_up()
     while len(times) < TIMED_STEPS and sum(times) < TIMING_BUDGET_S:
         start = time.thread_time()
         try:
@@ -61,7 +61,7 @@ def time_step(controller: Controller) -> float:
         except ControllerFault:
             pass  # Zeros may lie outside its domain; the loop guards the real values.
         times.append(time.thread_time() - start)
-    return statistics.median(times)
+    return float(np.percentile(times, 90))
 
 
 def main() -> None:
