@@ -6,8 +6,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from looprig_models.adaptive.filters import high_pass
-from looprig_models.graph import Tick
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.rig import Rig
@@ -43,6 +41,7 @@ class Design:
         self.period_s = self.ticks * rig.period_s
         """Between two steps of learning and planning."""
         self.speed_per_lead = 1 / (SPEED_FILTER_S + rig.period_s)
+        """A joint's filtered speed for each radian that it leads its own low-pass."""
 
         names = self._find_joints()
         self.joints = len(names)
@@ -65,11 +64,6 @@ class Design:
     def angles(self, y: Any) -> Any:
         q = y[self.joint_indices]
         return q / self.radian if (self.radian != 1).any() else q
-
-    def speed_lead(self, tick: Tick) -> Any:
-        """The joints' speed at every tick, but for the factor `speed_per_lead` that gains absorb."""
-        smoothing = self.speed_per_lead * self.rig.period_s
-        return high_pass(tick, "trailing_angles", self.angles(tick.y), smoothing)
 
     def damping(self) -> Floats:
         """The text's K_v, for each radian a second, with the sign of the motor."""
@@ -102,7 +96,8 @@ class Design:
     def saturate(self, wanted: Any) -> tuple[Any, Any]:
         """The command, and 1 for each joint where it is the one wanted, else 0."""
         low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
-        command = np.clip(wanted, low, high)
+        alike = np.ptp(low) == np.ptp(high) == 0  # Then one node does it.
+        command = np.clip(wanted, low[0], high[0]) if alike else np.clip(wanted, low, high)
         return command, (command == wanted).astype(float)
 
     def _find_joints(self) -> list[str]:

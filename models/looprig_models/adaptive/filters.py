@@ -14,14 +14,6 @@ def change(tick: Tick, name: str, value: Any) -> Any:
     return value - before
 
 
-def high_pass(tick: Tick, name: str, value: Any, smoothing: float) -> Any:
-    """How far `value` is ahead of its low-pass: times smoothing / period, its filtered slope."""
-    trailing = tick.state(name, seed=value)
-    lead = value - trailing
-    tick.store(name, trailing + smoothing * lead)
-    return lead
-
-
 def low_pass_chain(tick: Tick, name: str, value: Any, smoothing: float, stages: int) -> Any:
     """Row i is `value` after i low-passes, for the cost of one product."""
     row = value.reshape(1, -1)

@@ -32,7 +32,11 @@ def resolved_command(tick: Tick, design: Design) -> Any:
     K_v suits one payload. Only the damping needs every tick; the rest is planned more slowly.
     """
     age, (torque, slope, damping) = every(tick, design.rig, design.ticks, partial(_plan, design))
-    return torque + age * slope - damping @ design.speed_lead(tick)
+    q = design.angles(tick.y)
+    trailing = tick.state("trailing_angles", seed=q)
+    lead = q - trailing
+    tick.store("trailing_angles", trailing + design.speed_per_lead * design.rig.period_s * lead)
+    return torque + age * slope - damping @ lead
 
 
 def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
@@ -58,11 +62,18 @@ def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
     if load.learn:
         # The neurons take over from the integral instead of learning from s, so they learn
         # lasting loads and little of each reach's transient.
-        taken_over = design.settings.learning_rate * period_s * integral
+        taken_over = design.settings.learning_rate * period_s * _is_learning(tick, design) * integral
         load.learn(taken_over)
         integral = integral - taken_over
     tick.store("integral", integral)
     return torque, damping @ acceleration * design.rig.period_s, damping * design.speed_per_lead
+
+
+def _is_learning(tick: Tick, design: Design) -> Any:
+    """A learned clock stands still while learning is frozen, and the integral must then stay."""
+    clock = tick.learned("time_learning_s", 0.0)
+    tick.store("time_learning_s", clock + design.period_s)
+    return change(tick, "last_clock", clock) > 0
 
 
 def _wanted_speed(tick: Tick, design: Design, q: Any, arm: Kinematics) -> Any:

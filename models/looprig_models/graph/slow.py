@@ -1,6 +1,5 @@
 """A part of a control law that runs only at every few ticks, as a branch of the graph."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import onnx
 import onnx.compose
 
+from looprig_models.graph.affine import Packing
 from looprig_models.graph.law import Tick
 from looprig_models.graph.signal import example_of
 from looprig_models.graph.tape import Tape
@@ -15,7 +15,6 @@ from looprig_models.runtime.description import LEARNED, NEXT, STATE
 from looprig_protocol.rig import Rig
 
 PACKED = "slow"
-Shapes = dict[str, tuple[int, ...]]
 
 
 def every(
@@ -29,18 +28,19 @@ def every(
     """
     preview = len(tick.r) - 1
     survey = Tick(rig, preview)
-    results = {f"result {index}": each.shape for index, each in enumerate(law(survey))}
+    results = {f"result {index}": each for index, each in enumerate(law(survey))}
     states = {
-        name.removeprefix(NEXT + STATE): value.shape
+        name.removeprefix(NEXT + STATE): value
         for name, value in survey.outputs.items()
         if name.startswith(NEXT + STATE)
     }
-    slow = _PackedTick(rig, preview, results | states)
+    packing = Packing(results | states)
+    slow = _PackedTick(rig, preview, packing)
     slow.parts |= dict(zip(results, law(slow), strict=True))
-    written = {STATE + PACKED: np.concatenate([np.ravel(each) for each in slow.parts.values()])}
+    written = {STATE + PACKED: packing.pack(slow.parts)}
     written |= {name: slow.outputs[NEXT + name] for name in slow.initial}
 
-    tick.state(PACKED, seed=np.zeros(slow.size))
+    tick.state(PACKED, seed=np.zeros(packing.size))
     for name, initial in slow.initial.items():
         tick.learned(name.removeprefix(LEARNED), initial)
     age = tick.state("slow_age", seed=0.0)
@@ -57,14 +57,14 @@ def every(
     )
     for name, value in zip(written, outcome, strict=True):
         tick.store(name.partition(".")[2], value)
-    return age, list(_unpack(outcome[0], results).values())
+    held = Packing(results)
+    return age, list(held.unpack(np.split(outcome[0], [held.size])[0]).values())
 
 
 class _PackedTick(Tick):
-    def __init__(self, rig: Rig, preview: int, shapes: Shapes) -> None:
+    def __init__(self, rig: Rig, preview: int, packing: Packing) -> None:
         super().__init__(rig, preview)
-        self.size = sum(map(math.prod, shapes.values()))
-        self.parts = _unpack(self._input(STATE + PACKED, np.zeros(self.size)), shapes)
+        self.parts = packing.unpack(self._input(STATE + PACKED, np.zeros(packing.size)))
 
     def state(self, name: str, seed: Any) -> Any:
         return np.where(self.reset, seed, self.parts[name])
@@ -74,11 +74,6 @@ class _PackedTick(Tick):
             self.parts[name] = value
         else:
             super().store(name, value)
-
-
-def _unpack(packed: Any, shapes: Shapes) -> dict[str, Any]:
-    pieces = np.split(packed, np.cumsum([math.prod(shape) for shape in shapes.values()]))
-    return {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=False)}
 
 
 def _branch(tape: Tape, sources: dict[str, str], examples: dict[str, Any]) -> onnx.GraphProto:

@@ -35,7 +35,7 @@ class AdaptiveSettings(Table, frozen=True, kw_only=True):
     """The rate, in 1/s, at which `resolved` closes an error. Lower it for a gentler arm."""
     learning_rate: Annotated[float, Meta(ge=0, le=100)] = 2.0
     """The rate, in 1/s, at which the dynamics are learned."""
-    neurons: Annotated[int, Meta(ge=20, le=100_000)] = 200
+    neurons: Annotated[int, Meta(ge=50, le=100_000)] = 200
     """How many neurons learn the dynamics."""
     features: Annotated[int, Meta(ge=4, le=512)] | None = None
     """Random functions in the `random` Jacobian. Default: 32 for two joints, more for more."""
