@@ -62,7 +62,8 @@ def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
     if load.learn:
         # The neurons take over from the integral instead of learning from s, so they learn
         # lasting loads and little of each reach's transient.
-        taken_over = design.settings.learning_rate * period_s * _is_learning(tick, design) * integral
+        share = design.settings.learning_rate * period_s * _is_learning(tick, design)
+        taken_over = share * integral
         load.learn(taken_over)
         integral = integral - taken_over
     tick.store("integral", integral)
