@@ -41,17 +41,17 @@ class Device:
 
     def run_paced(self) -> None:
         while True:
-            self._run_slice()
+            self._run_slice(listening=True)
 
     def run_lock_step(self) -> None:
         """Time passes when the daemon asks; and by the clock once a daemon has come and gone."""
         bench, held = self.bench, b""
         while True:
-            if not self.terminal.attached and bench.powered:
+            by_the_clock = bench.powered and not self.terminal.attached
+            held += self._read(0.0 if by_the_clock else 1.0)
+            if by_the_clock and not self.terminal.attached:
                 held = b""
-                self._run_slice()
-                continue
-            held += self._read(1.0)
+                self._run_slice(listening=False)
             if PROBE in held:
                 held = held.replace(PROBE, b"")
                 self.terminal.write(b"\0" + PROBED)
@@ -64,7 +64,7 @@ class Device:
                 output = self._from_board() + b"\0" * bool(self._active) + ADVANCED
                 self.terminal.write(output, LOCK_STEP_PATIENCE_S)
 
-    def _run_slice(self) -> None:
+    def _run_slice(self, *, listening: bool) -> None:
         bench = self.bench
         self._update_faults()
         self._to_board(b"")
@@ -73,7 +73,7 @@ class Device:
         self._due = max(self._due + slice_s, now - LONGEST_CATCH_UP_S)
         until = max(self._due, now + SHORTEST_SHARE_OF_SLICE * slice_s)
         while (left_s := until - time.monotonic()) > 0:
-            if self._deaf:
+            if self._deaf or not listening:
                 time.sleep(left_s)
             elif data := self._read(left_s):
                 self._to_board(data)

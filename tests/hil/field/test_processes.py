@@ -115,6 +115,7 @@ def test_a_rig_with_no_timeout_goes_on_holding_through_a_restart(running):
     stack.start_daemon()
     stack.wait_until(lambda status: status["controller"] and status["mode"] == "fallback")
     stack.client.wait(5)
+    assert stack.client.status()["lock_step"]
     assert mode_changes(read_trace())[1][-2:] == ["control", "fallback"]
     stack.client.arm()
     stack.client.wait(1)
