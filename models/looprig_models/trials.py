@@ -50,3 +50,11 @@ def usual_travel(sensors: Sequence[Sensor]) -> Floats:
     """Where experiments may take these sensors, inside both range and limits, as two rows."""
     ranges = np.sort([sensor.range or sensor.travel for sensor in sensors]).T
     return np.asarray(np.clip(ranges, *np.transpose([sensor.travel for sensor in sensors])))
+
+
+def saturation(rig: Rig, response: Response) -> float:
+    """The share of the trial's ticks in which some actuator was at a limit."""
+    low, high = actuator_bounds(rig)
+    position = (response.applied - low) / (high - low)
+    moved = np.ptp(position, axis=0) > 0
+    return float((np.abs(position - 0.5) > 0.499)[:, moved].any(axis=1).mean())

@@ -21,7 +21,7 @@ from looprig_protocol.errors import LooprigError
 
 PI, L1 = "PI", "L1"
 STEP_LEVELS = np.array([1.0, -1.0, 0.5])
-STEP_LAGS = 3.5
+STEP_LAGS, APPROACH_LAGS = 3.5, 4
 
 
 class Proof(NamedTuple):
@@ -52,6 +52,7 @@ class Prover:
         assert model
         with borrowing(client, self._pi), armed(client):
             trials.say("Trying steps under the PI.")
+            self._approach(model)
             steps = {PI: self._steps(model)}
             winner, rejections = self._choose(candidates, model, steps)
             content = candidates.get(winner, self._pi)
@@ -96,6 +97,14 @@ class Prover:
             rejections.append(f"{name} had {ratio:.2g} times the PI's error in its trial.")
         client.load(self._pi, temporary=True)
         return PI, rejections
+
+    def _approach(self, model: list[TransferFunction]) -> None:
+        """Slowly and as an exploration, since coupled sensors may stray on a long way."""
+        ticks = round(APPROACH_LAGS * max(channel.lag_ticks for channel in model))
+        path = np.linspace(self._trials.position(), self._rest, ticks)
+        if (np.abs(path[0] - self._rest) > 4 * self._amplitude).any():
+            path = np.pad(path, ((0, ticks), (0, 0)), mode="edge")
+            self._trials.follow(path, path, np.zeros((len(path), len(self._rig.actuators))))
 
     def _steps(self, model: list[TransferFunction]) -> Run:
         rest, lag_ticks = self._rest, max(channel.lag_ticks for channel in model)

@@ -17,7 +17,7 @@ EDGE_SHARE = 0.06
 # The first rounds are short, and go only this share of the way to the edges.
 FIRST_ROUNDS = (0.3, 0.6)
 FIRST_HOLDS, HOLDS = 3, 6
-DRAWS = 200
+DRAWS = 2000
 LARGEST_STRAY = 0.35
 USUAL_SCALES = 70
 
@@ -57,7 +57,7 @@ def explore(
     span, limited = high - low, np.array([sensor.limits is not None for sensor in rig.tracked])
     bounds = np.transpose([sensor.bounds for sensor in rig.tracked])
     stray, vigour, done = np.zeros(len(span)), 1.0, 0
-    position = np.clip(start, *bounds)
+    position = lowest = highest = np.clip(start, *bounds)
     rounds: list[Response] = []
     while done < ticks:
         early = len(rounds) < len(FIRST_ROUNDS)
@@ -69,9 +69,12 @@ def explore(
                 np.minimum(high - EDGE_SHARE * span, bounds[1] - margin),
             ]
         )
+        if rounds:
+            # A sensor's range can be far wider than the actuators reach.
+            edges = np.clip(np.array([lowest, highest]) + [[-2], [2]] * (highest - lowest), *edges)
         inside = np.clip(start, *edges)
         levels = random.uniform(*(inside + reach * (edges - inside)), (DRAWS, len(span)))
-        if not early:
+        if rounds:
             levels = _reachable_first(rig, rounds, scale_ticks, levels)
         holds = random.uniform(*HOLD_SCALES, FIRST_HOLDS if early else HOLDS) * scale_ticks
         holds = holds.round().astype(int)
@@ -79,7 +82,9 @@ def explore(
         offsets = reach * vigour * _offsets(rig, random, len(reference), scale_ticks)
         response = trials.follow(reference, reference, offsets)
 
-        strayed = _stray(response.y[:, rig.tracked_indices], reference, holds)
+        y = response.y[:, rig.tracked_indices]
+        lowest, highest = np.minimum(lowest, y.min(axis=0)), np.maximum(highest, y.max(axis=0))
+        strayed = _stray(y, reference, holds)
         if (limited & (strayed > LARGEST_STRAY * span)).any():
             vigour *= 0.7
         stray, position, done = (
@@ -149,6 +154,7 @@ def _reachable_first(rig: Rig, rounds: list[Response], scale: float, levels: Flo
     needed = (weights[0] + levels @ weights[-tracked:] - low) / (high - low)
     # A saturated actuator lets coupled sensors stray, which matters where there are limits.
     usable = 0.35 if any(sensor.limits for sensor in rig.tracked) else 0.45
-    driven = [actuator.fallback is not None for actuator in rig.actuators]
-    beyond = np.maximum(np.abs(needed - 0.5) - usable, 0)[:, driven if any(driven) else slice(None)]
+    # An actuator that no loop drives has had only its offsets, which smoothing removes.
+    driven = np.ptp(commands, axis=0) > OFFSET_SHARE * (high - low)
+    beyond = np.maximum(np.abs(needed - 0.5) - usable, 0) * driven
     return np.asarray(levels[np.argsort(beyond.max(axis=1), kind="stable")])

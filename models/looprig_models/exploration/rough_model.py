@@ -55,11 +55,12 @@ class RoughModel(NamedTuple):
         ]
         return np.moveaxis(np.array(rows), 2, 0)
 
-    def step_gains(self, ticks: int) -> Floats:
+    def step_responses(self, ticks: int) -> Floats:
+        """Sensors by actuators by ticks."""
         step = np.ones(ticks + 1)
         return np.array(
             [
-                [lfilter(numerator, each.denominator, step)[-1] for numerator in each.numerators]
+                [lfilter(numerator, each.denominator, step) for numerator in each.numerators]
                 for each in self.sensors
             ]
         )

@@ -3,14 +3,14 @@
 import numpy as np
 
 from looprig_models.runtime.arrays import Floats
-from looprig_models.trials import Trials
+from looprig_models.trials import Trials, saturation
 from looprig_protocol.errors import LooprigError
 
 FIRST_STEP_TICKS = 16
 LONGEST_STEP_TICKS = 2**15
 
 
-def time_a_step(trials: Trials, rest: Floats, step: Floats) -> float:
+def time_a_step(trials: Trials, rest: Floats, step: Floats, retries: int = 3) -> float:
     """The loop's time constant, from how long it takes to cover most of a step."""
     rig, ticks = trials.rig, FIRST_STEP_TICKS
     progress = np.empty((0, len(rest)))
@@ -18,8 +18,13 @@ def time_a_step(trials: Trials, rest: Floats, step: Floats) -> float:
     while len(progress) < LONGEST_STEP_TICKS:
         reference = np.tile(rest + step, (ticks, 1))
         target = reference if len(progress) else np.vstack([target[:1], reference[1:]])
-        y = trials.follow(target, reference).y[:, rig.tracked_indices]
-        progress = np.vstack([progress, (y - rest) / step])
+        response = trials.follow(target, reference)
+        if saturation(rig, response) > 0.8 and retries:
+            # A sensor's range can be far wider than the actuators reach.
+            back = np.tile(rest, (len(progress) + 2 * ticks, 1))
+            trials.follow(back, back)
+            return time_a_step(trials, rest, step / 4, retries - 1)
+        progress = np.vstack([progress, (response.y[:, rig.tracked_indices] - rest) / step])
         third, fourth = (part.mean(axis=0) for part in np.array_split(progress, 4)[2:])
         # Without an integral term it settles short of the step, which takes longer to be sure of.
         tolerance = np.where(

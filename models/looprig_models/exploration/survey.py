@@ -1,6 +1,6 @@
 """The first experiment: small, short pulses on each actuator, which grow only as far as needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ FIRST_HOLD_TICKS = 2
 # Shares of an actuator's span, for as long as no sensor has clearly answered.
 SIZES = (0.05, 0.1, 0.2, 0.2, 0.2, 0.3)
 LARGEST_LIFT = 0.3
-CLEAR_OVER_NOISE = 6.0
+CLEAR_OVER_NOISE, PRECISE_OVER_NOISE = 6.0, 200.0
 # While the rig is far from settled, a doubled pulse doubles the answer.
 SETTLING_GROWTH = 1.8
 QUIET_TICKS = 12
@@ -44,13 +44,24 @@ class _Pulses:
 
     hold: int = FIRST_HOLD_TICKS
     unanswered: int = 0
-    answer: float = 0.0
+    answers: list[float] = field(default_factory=list)
+    """To the clearly answered pulses of this size."""
     log: Log | None = None
     """Of the longest pulse, once that is known."""
 
     @property
     def share(self) -> float:
         return SIZES[min(self.unanswered, len(SIZES) - 1)]
+
+    def are_long_enough(self, over_noise: float) -> bool:
+        """The rig has begun to settle or, like a position, shows that it never will."""
+        growth = np.divide(self.answers[1:], self.answers[:-1])
+        is_steady = len(growth) > 3 and np.ptp(growth[-2:]) < 0.1 * growth[-1]
+        return bool(
+            (growth[-1:] < SETTLING_GROWTH).any()
+            or (is_steady and over_noise > PRECISE_OVER_NOISE)
+            or self.hold >= LONGEST_HOLD_TICKS
+        )
 
 
 def survey_rig(trials: Trials) -> Survey:
@@ -62,8 +73,8 @@ def survey_rig(trials: Trials) -> Survey:
     logs = [each.log for each in prober.pulses if each.log] + [prober.short_pulses()]
     hold = max(each.hold for each in prober.pulses)
     model = RoughModel.fit(logs, hold)
-    loops = tune_fallback(rig, model, prober.noise, prober.answered)
-    return Survey(loops, model.step_gains(hold), hold * rig.period_s)
+    loops = tune_fallback(rig, model, prober.noise, prober.answered, hold)
+    return Survey(loops, model.step_responses(hold)[:, :, -1], hold * rig.period_s)
 
 
 class _Prober:
@@ -101,23 +112,19 @@ class _Prober:
                     f"No sensor answers {name}, even to pulses that last {length}. Check its "
                     "wiring and power with `looprig drive`."
                 )
-            pulses.hold, pulses.unanswered, pulses.answer = (
-                2 * pulses.hold,
-                pulses.unanswered + 1,
-                0.0,
-            )
+            self.pulses[index] = _Pulses(2 * pulses.hold, pulses.unanswered + 1)
             return
         self.answered[:, index] |= answers > CLEAR_OVER_NOISE / 4
-        answer = float((_detrended(log.y).std(axis=0) / np.diff(self._travel, axis=0)).max())
+        pulses.answers.append((_detrended(log.y).std(axis=0) / np.diff(self._travel, axis=0)).max())
         if self._near_the_edge(log.y):
             for sensor in np.flatnonzero(self.answered[:, index]).tolist():
                 if grows_by_itself(log, sensor):
                     raise _runs_away(rig.sensor_names[sensor])
             pulses.log = log
-        elif answer < SETTLING_GROWTH * pulses.answer or pulses.hold >= LONGEST_HOLD_TICKS:
+        elif pulses.are_long_enough(answers.max()):
             pulses.log = log
         else:
-            pulses.hold, pulses.answer = 2 * pulses.hold, answer
+            pulses.hold *= 2
 
     def short_pulses(self) -> Log:
         """These show the quick part of the response, on which the loops' stability hangs."""

@@ -32,7 +32,7 @@ class Gains(NamedTuple):
 
 
 def tune_fallback(
-    rig: Rig, model: RoughModel, noise: Floats, answered: np.ndarray
+    rig: Rig, model: RoughModel, noise: Floats, answered: np.ndarray, hold_ticks: int
 ) -> list[Fallback | None]:
     """`answered` says which sensors (rows) were seen to move with which actuators."""
     usable = [index for index in rig.tracked_indices if answered[index].any()]
@@ -43,8 +43,10 @@ def tune_fallback(
             f"{deaf[0]} answers no actuator. Check its wiring, or give it `tracked = false`."
         )
     usable = usable or np.flatnonzero(answered.any(axis=1)).tolist()
-    sensor_spans = np.diff(usual_travel(rig.sensors), axis=0)[0, usable]
-    scale = np.array([actuator.span for actuator in rig.actuators]) / sensor_spans[:, None]
+    actuator_spans = np.array([actuator.span for actuator in rig.actuators])
+    reach = np.abs(model.step_responses(4 * hold_ticks)).max(axis=2) @ actuator_spans
+    sensor_spans = np.minimum(np.diff(usual_travel(rig.sensors), axis=0)[0], reach)[usable]
+    scale = actuator_spans / sensor_spans[:, None]
     # The daemon's copy of these loops has the rig's delay, and so is the harder case.
     delay = np.exp(-1j * FREQUENCIES * rig.delay_ticks)[:, None, None]
     plant = model.response(FREQUENCIES)[:, usable] * scale * delay
@@ -88,7 +90,7 @@ def _tune_alone(plant: np.ndarray, noise: float) -> Gains | None:
         kp, integral_ticks, share = (
             grid.ravel()
             for grid in np.meshgrid(
-                np.geomspace(1e-2, LARGEST_KP, 30), np.geomspace(0.5, 1e5, 48), derivative_shares
+                np.geomspace(2e-3, LARGEST_KP, 36), np.geomspace(0.5, 1e5, 48), derivative_shares
             )
         )
         quiet = kp * np.where(share, 1 + 1 / DERIVATIVE_FILTER_SHARE, 1) * noise < TOLERATED_CHATTER

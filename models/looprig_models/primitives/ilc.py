@@ -13,7 +13,8 @@ from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 
 REGULARISATION = 0.01
-DIVERGED_RATIO = 2.0
+DIVERGED_RATIO, STALLED_RATIO = 2.0, 0.6
+GOOD_COST = 2e-4
 # Errors under this are the sensor's noise for all that planning cares, and so cannot diverge.
 NEGLIGIBLE_COST = 1e-5
 # The paper's mu = 0.01 puts the probe under one step of the converter.
@@ -34,9 +35,9 @@ class Learned(NamedTuple):
 
 
 def iterate(
-    play: Play, update: Update, wanted: Floats, start: Floats, trials: int, good_cost: float = 0.0
+    play: Play, update: Update, wanted: Floats, start: Floats, trials: int, thrifty: bool = False
 ) -> Learned:
-    """Stops early if the mean square error grows, or falls to `good_cost`."""
+    """Stops early if the error grows; if `thrifty`, also once it is small or shrinks little."""
     reference, costs = start, list[float]()
     tried = []
     while True:
@@ -46,7 +47,8 @@ def iterate(
         tried.append((reference, output))
         costs.append(cost)
         diverged = cost > max(DIVERGED_RATIO * best, NEGLIGIBLE_COST)
-        if diverged or len(costs) >= trials or cost <= good_cost:
+        is_done = thrifty and (cost < GOOD_COST or cost > STALLED_RATIO * best)
+        if diverged or is_done or len(costs) >= trials:
             return Learned(*tried[int(np.argmin(costs))], costs, diverged)
         reference = update(reference, output, error)
 

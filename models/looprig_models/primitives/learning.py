@@ -15,17 +15,16 @@ from looprig_models.primitives.library import Library, Pair, Score
 from looprig_models.primitives.shapes import Bump
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
-from looprig_models.trials import Response, Trials, usual_travel
+from looprig_models.trials import Response, Trials, saturation, usual_travel
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.rig import Rig
 
-TRIALS, PAPER_TRIALS = 3, 31
-# A bump that is followed this well has nothing left to teach.
-GOOD_COST = 2e-4
-SURPRISING_COST = 2e-3
+TRIALS, PAPER_TRIALS = 4, 31
+# Slow primitives follow if learning cut a primitive's error by this factor.
+SURPRISE = 4.0
 SLOW_WIDTHS = 3
 TOLERATED_SATURATION = 0.02
-SHRINKINGS = 4
+SHRINKINGS = 6
 # Section 6.3 has 2 V exp(-0.002 (k - 200)^2) in 400 samples, where ours is 0.6 V exp(-0.02 k^2).
 PAPER_AMPLITUDES, PAPER_WIDTHS, PAPER_HALF_LENGTH = 2 / 0.6, 10**0.5, 12.65
 
@@ -65,7 +64,9 @@ def learn_primitives(
         learner = _Learner(trials, bump, expected, settings)
         try:
             learned = [learner.learn(channel) for channel in range(len(rest))]
-            if not settings.paper and max(each.costs[0] for each in learned) > SURPRISING_COST:
+            if not settings.paper and any(
+                each.costs[0] > SURPRISE * min(each.costs) for each in learned
+            ):
                 learner.add_slow_primitives(model)
             return learner.check(model, learned)
         except _Saturated:
@@ -105,7 +106,7 @@ class _Learner:
         start = self._model().reference_for(wanted, regularisation)
         update = ilc.model_update(self._model, regularisation)
         return ilc.iterate(
-            play, update, wanted, start, settings.trials or TRIALS, good_cost=GOOD_COST
+            play, update, wanted, start, settings.trials or TRIALS, thrifty=not settings.trials
         )
 
     def add_slow_primitives(self, model: list[TransferFunction] | None) -> None:
@@ -165,7 +166,7 @@ class _Learner:
         rig, (rest, amplitude, *_) = self._trials.rig, self._bump
         response = self._trials.follow(rest + amplitude * wanted, rest + amplitude * reference)
         number = len(self._pairs) - earlier + 1
-        if number == 1 and sizing.saturation(rig, response) > TOLERATED_SATURATION:
+        if number == 1 and saturation(rig, response) > TOLERATED_SATURATION:
             raise _Saturated
         output = (response.y[:, rig.tracked_indices] - rest) / amplitude
         self._pairs.append((reference, output))

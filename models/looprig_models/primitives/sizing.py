@@ -6,9 +6,8 @@ from looprig_models.exploration.step_timing import FIRST_STEP_TICKS, LONGEST_STE
 from looprig_models.primitives.shapes import SHORTEST_WIDTH_TICKS, WIDTH_PER_LAG, Bump
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
-from looprig_models.trials import Response, Trials, actuator_bounds, usual_travel
+from looprig_models.trials import Trials, actuator_bounds, usual_travel
 from looprig_protocol.errors import LooprigError
-from looprig_protocol.rig import Rig
 
 SHARE_OF_SPAN = 0.12
 # The steepest slope of exp(-k^2 / 2).
@@ -41,14 +40,6 @@ def first_bump(
     speeds = np.array([rig.max_rate(sensor) * rig.period_s for sensor in rig.tracked])
     unhurried = (STEEPEST * amplitude / speeds).max()
     return Bump(rest, amplitude, max(WIDTH_PER_LAG * lag_ticks, unhurried, SHORTEST_WIDTH_TICKS))
-
-
-def saturation(rig: Rig, response: Response) -> float:
-    """The share of the trial's ticks in which some actuator was at a limit."""
-    low, high = actuator_bounds(rig)
-    position = (response.applied - low) / (high - low)
-    moved = np.ptp(position, axis=0) > 0
-    return float((np.abs(position - 0.5) > 0.499)[:, moved].any(axis=1).mean())
 
 
 def settle(trials: Trials, rest: Floats, amplitude: Floats, ticks: int) -> None:
