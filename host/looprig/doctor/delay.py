@@ -78,14 +78,16 @@ def recommend(found: Examination, rig: Rig) -> None:
             f"{took}, which no `delay_ticks` covers. Lower `rate_hz` to under {rate_hz:.3g}, or "
             "use a board with native USB.",
         )
-    found.delay_ticks = needed
-    mend = f"Set delay_ticks = {needed}, reload any daemon, and make the controller again."
+    # The link may have been measured with no controller, whose own time a spare tick covers.
+    best = min(needed + 1, MAX_DELAY_TICKS) if needed > 1 else 1
+    found.delay_ticks = present if present == needed else best
+    mend = f"Set delay_ticks = {best}, reload any daemon, and make the controller again."
     if timing.refusal:
         found.add("delay", "failed", f"{took}, too late for delay_ticks = {present}. {mend}")
     elif needed > max(present, 1):
         found.add("delay", "warning", f"{took}; with delay_ticks = {present} some are late. {mend}")
     else:
-        spare = f" So would delay_ticks = {needed}." if needed < present else ""
+        spare = f" So would delay_ticks = {best}." if best < present else ""
         found.add("delay", "ok", f"{took}, which delay_ticks = {present} covers.{spare}")
 
 

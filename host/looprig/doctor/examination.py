@@ -56,7 +56,7 @@ def _check_locally(
     except NoDaemon:
         running_text = None
     if running_text is not None:
-        if running_text != read_rig_text(rig_path):
+        if not (is_current := running_text == read_rig_text(rig_path)):
             found.add(
                 "daemon",
                 "warning",
@@ -64,7 +64,7 @@ def _check_locally(
             )
         else:
             found.add("daemon", "ok", "It is running.")
-        if port_is_there:
+        if port_is_there or not is_current:
             _check_daemon(found, client, seconds)
     elif port_is_there and check_permissions(found, port) and not found.failed:
         if math.isinf(rig.host_timeout_s):
@@ -74,7 +74,7 @@ def _check_locally(
                 "None is running. This board may still be holding the rig, and opening its port "
                 "can reset it, so it was left alone. Start `looprig daemon`, and ask again.",
             )
-        with stand_in_daemon(rig_path, rig.board.port, client):
+        with stand_in_daemon(rig_path, rig.board.port):
             _check_daemon(found, client, seconds)
 
 

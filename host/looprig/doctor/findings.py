@@ -17,7 +17,7 @@ class Finding:
 class Examination:
     findings: list[Finding] = field(default_factory=list)
     delay_ticks: int | None = None
-    """The least that covers this link, if it could be measured and a board can do it."""
+    """What is recommended, if the link could be measured and any delay covers it."""
     round_trip_ms: dict[str, float] | None = None
     """From the daemon to the board and back: the `median` and the `longest`."""
     answer_age_ticks: dict[int, int] = field(default_factory=dict)
