@@ -91,9 +91,7 @@ class Chooser:
             return rehearse(settings).cost + fragility(verdict.margin, self._wanted_margin)
 
         budget = max(3, REHEARSAL_TICKS // rehearsal.ticks)
-        plans, moves, _, rate, *_ = self._axes()
-        directions = np.array([plans.sum(axis=0), moves.sum(axis=0) - rate[0] / 2]) / 2
-        return descend(cost, [start], directions, finest=0.25, budget=budget)[0]
+        return descend(cost, [start], self._directions() / 2, finest=0.25, budget=budget)[0]
 
     def _axes(self) -> list[Floats]:
         return signals(self._actuators, self._actuators, 1, 1, 1, 1)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 from scipy.linalg import block_diag
 
 from looprig_models.aivi.task import LOAD, Score, Task
@@ -14,7 +13,7 @@ from looprig_models.runtime import Controller
 from looprig_models.runtime.arrays import Floats
 from looprig_models.runtime.controller import ControllerFault
 from looprig_models.simulation import SimulatedRig, simulate
-from looprig_protocol.rig import Rig
+from looprig_protocol.rig import Actuator, Rig, Sensor
 from looprig_protocol.rig.sensor import Outside
 
 LEVELS = np.array([0.3, 0.9, -0.7, -0.9, -0.2, 0.7, -0.4, 0.0])
@@ -69,12 +68,18 @@ class Rehearsal:
         rig, data = task.rig, model.data
         self._task, self._model, self._seed = task, model, seed
         # The model's noise already holds the converters'.
-        exact = [
-            replace(each, pin=None, encoder=None, outside=Outside(), range=each.travel)
+        sensors = [
+            Sensor(name=each.name, range=each.travel, tracked=each.tracked, outside=Outside())
             for each in rig.sensors
         ]
-        free = [replace(each, fallback=None) for each in rig.actuators]
-        self._rig = replace(rig, sensors=exact, actuators=free, plant=None)
+        actuators = [Actuator(name=each.name, range=each.bounds) for each in rig.actuators]
+        self._rig = Rig(
+            name=rig.name,
+            rate_hz=rig.rate_hz,
+            delay_ticks=rig.delay_ticks,
+            sensors=sensors,
+            actuators=actuators,
+        )
         count = int(np.clip(MOST_TICKS // (2 * task.hold), 2, len(LEVELS)))
         self.ticks = 2 * count * task.hold
         self._scale = data.y_scale[rig.tracked_indices]

@@ -55,9 +55,9 @@ class Task:
         time_scale = max(lag, 1.5 * (dead_time + rig.delay_ticks), 5.0)
         centre, amplitude = covered(rig, model)
         # A drifting or loosely coupled rig covers more than it can be stepped across.
-        frequencies = np.geomspace(0.1, 1, 8) / time_scale
+        frequencies = np.geomspace(0.1, 2, 8) / time_scale
         needed = demand(model, reference_model, amplitude, frequencies)
-        return cls(rig, reference_model, time_scale, centre, amplitude * min(1.0, 0.6 / needed))
+        return cls(rig, reference_model, time_scale, centre, amplitude * min(1.0, 0.4 / needed))
 
 
 def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:

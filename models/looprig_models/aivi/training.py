@@ -25,8 +25,8 @@ from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, LooprigError
 from looprig_protocol.rig import Rig
 
-MARGIN, CAUTIOUS_MARGIN = 0.5, 1.0
-"""Disk margins: a gain error of 1.67 or 28 degrees of lag, and of 3 or 53 degrees."""
+MARGIN, CAUTIOUS_MARGIN = 0.4, 1.0
+"""Disk margins: a gain error of 1.5 or 23 degrees of lag, and of 3 or 53 degrees."""
 WORST_HELD_OUT_RATIO = 5.0
 SLOWEST_TICKS = 20_000
 

@@ -164,7 +164,7 @@ class Equation:
         return self._project([_differences(np.append(0.0, each[:-1]), count) for each in filtered])
 
     def _project(self, blocks: Sequence[Floats]) -> Floats:
-        """Weights the rows, takes out each stretch's own offset and initial state, and joins them."""
+        """Weights the rows, takes out each stretch's offset and initial state, and joins them."""
         for block, root, start in zip(blocks, self._roots, self._starts, strict=True):
             block *= root
             block -= (block @ start.T) @ start
