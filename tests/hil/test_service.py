@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from looprig.cli.main import run
+from looprig.commands.service import check_idle
 from looprig.simulator.stack import Stack
 from looprig_daemon import realtime
 from looprig_daemon.service import account, units
 from looprig_daemon.service.plan import Scope, installation, removal
-from looprig_protocol.errors import InputError
+from looprig_protocol.errors import InputError, LooprigError
 from tests.rigs import require, write_preset
 
 AWKWARD = 'my rigs/100% $HOME ${x} "it\'s" \\n;'
@@ -159,3 +160,14 @@ def test_the_watchdog_is_fed_while_waiting_for_a_board_but_not_for_a_hung_loop(
             assert stack.daemon.wait() == 0
         finally:
             stack.close()
+
+
+def test_a_running_daemon_is_not_displaced_and_an_armed_rig_is_not_interrupted(start, service):
+    stack, scope = start("rc"), Scope(system=False, root=Path("root").absolute())
+    with pytest.raises(LooprigError, match="already has a daemon"):
+        check_idle(stack.rig_path, scope, "rc")
+    service("install", "--user")
+    check_idle(stack.rig_path, scope, "rc")
+    stack.client.arm()
+    with pytest.raises(LooprigError, match="armed"):
+        check_idle(stack.rig_path, scope, "rc")

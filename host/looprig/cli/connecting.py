@@ -1,9 +1,12 @@
 """How a command finds its daemon."""
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from looprig.cli.options import add_json, add_rig
-from looprig.client.client import Client
+
+if TYPE_CHECKING:
+    from looprig.client.client import Client
 
 
 def add_daemon(parser: ArgumentParser) -> None:
@@ -16,5 +19,7 @@ def add_daemon(parser: ArgumentParser) -> None:
     add_json(parser)
 
 
-def connect(arguments: Namespace) -> Client:
+def connect(arguments: Namespace) -> "Client":
+    from looprig.client.client import Client  # Commands that work on a file need no ZeroMQ.
+
     return Client(arguments.rig, connect=arguments.connect)

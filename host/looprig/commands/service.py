@@ -76,7 +76,7 @@ def run(arguments: Namespace) -> Report:
         _check_machine(scope)
         if obstacle and not arguments.force:
             raise InputError(obstacle)
-        _check_idle(arguments.rig, scope, name)
+        check_idle(arguments.rig, scope, name)
     plan.carry_out()
     return Report(data, _outcome(plan, scope, name))
 
@@ -115,7 +115,7 @@ def _check_machine(scope: "Scope") -> None:
         raise LooprigError(f"A system service needs root. Run it as `sudo {sys.argv[0]} ...`.")
 
 
-def _check_idle(rig: Path, scope: "Scope", name: str) -> None:
+def check_idle(rig: Path, scope: "Scope", name: str) -> None:
     """Installing restarts the service, and removing ends it."""
     try:
         with Client(rig) as client:
