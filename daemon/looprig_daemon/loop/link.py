@@ -55,8 +55,7 @@ class Link:
     """Call `receive` when the port is readable, and `maintain` by the time that it last gave."""
 
     def __init__(self, rig: Rig, listener: Listener) -> None:
-        assert rig.board
-        self._rig, self._board, self._listener = rig, rig.board, listener
+        self._rig, self._board, self._listener = rig, rig.require_board(), listener
         self._configuration = configuration(rig)
         self._silence_s = max(SILENCE_S, 3 * rig.period_s)
         self.port: SerialPort | None = None

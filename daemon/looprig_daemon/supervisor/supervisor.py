@@ -55,8 +55,7 @@ def serve(rig_path: Path) -> None:
 def _read_runnable_rig(path: Path) -> tuple[str, Rig]:
     text = read_rig_text(path)
     rig = parse_rig(text, path)
-    if rig.board is None:
-        raise InputError(f"{path} has no [board] table. Add one with `model` and `port`.")
+    rig.require_board()
     configuration(rig)  # Refuses now what no board could run.
     return text, rig
 
@@ -65,7 +64,7 @@ class Supervisor:
     def __init__(self, rig_path: Path, held_port: int | None = None) -> None:
         self._rig_path = rig_path.absolute()
         self.rig_text, rig = _read_runnable_rig(rig_path)
-        self.rig = rig
+        self.rig, self._board = rig, rig.require_board()
         self.held_port = held_port
         """Keeps the port open between two loops, since opening it afresh resets an Uno."""
         self.paths = RigPaths(rig.name, own=True)
@@ -116,9 +115,8 @@ class Supervisor:
             raise LooprigError("The rig is armed. Run `looprig stop` first.")
         if _read_runnable_rig(self._rig_path)[1].name != self.rig.name:
             raise InputError("The rig's `name` has changed. Restart the daemon instead.")
-        assert self.rig.board
         if self.held_port is None and self.tracker.report["mode"] != "disconnected":
-            self.held_port = os.open(self.rig.board.port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+            self.held_port = os.open(self._board.port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
         self._reloading = True
 
     def release_held_port(self) -> None:
@@ -174,9 +172,8 @@ class Supervisor:
 
     def _stop_directly(self) -> str | None:
         """With no loop to do it. The board obeys a Stop that has any token."""
-        assert self.rig.board
         try:
-            with contextlib.closing(SerialPort(self.rig.board.port, self.rig.board.baud)) as port:
+            with contextlib.closing(SerialPort(self._board.port, self._board.baud)) as port:
                 port.write(encode(wire.Stop(0, 0)) * 3)
         except PortError as error:
             return str(error)

@@ -51,13 +51,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     rig = load_rig(arguments.rig)
-    if rig.board is None:
-        raise InputError(f"{arguments.rig} has no [board] table. Add one with `model` and `port`.")
+    port = Path(rig.require_board().port)
     plant, engine = load_plant(rig), NativeEngine(len(rig.actuators), arguments.first_tick)
     faults = [parse_fault(text, rig) for text in arguments.fault]
     end_with_parent()
     with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):
-        terminal = resources.enter_context(contextlib.closing(Terminal(Path(rig.board.port))))
+        terminal = resources.enter_context(contextlib.closing(Terminal(port)))
         trace = arguments.trace and resources.enter_context(_open_trace(arguments.trace))
         bench = Bench(rig, engine, plant, arguments.seed, trace, arguments.first_count)
         device = Device(bench, terminal, arguments.seed)

@@ -61,8 +61,8 @@ class Device:
                 self._to_board(data)
                 bench.run(bench.steps_to_tick())
                 # A damaged frame must not take the marker with it.
-                output = self._from_board() + b"\0" * bool(self._active) + ADVANCED
-                self.terminal.write(output, LOCK_STEP_PATIENCE_S)
+                output = self._from_board().rstrip(b"\0")
+                self.terminal.write(output + b"\0" + ADVANCED, LOCK_STEP_PATIENCE_S)
 
     def _run_slice(self, *, listening: bool) -> None:
         bench = self.bench

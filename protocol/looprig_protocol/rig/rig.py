@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from looprig_protocol.errors import suggest
+from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.paths import RIG_NAME_PATTERN
 from looprig_protocol.rig.actuator import Actuator
 from looprig_protocol.rig.adaptive import AdaptiveSettings
@@ -120,6 +120,11 @@ class Rig(Table, frozen=True, kw_only=True):
     def on_abort(self) -> str:
         one_sided = all(actuator.safe_value in actuator.bounds for actuator in self.actuators)
         return self.safety.on_abort or ("safe" if one_sided else "hold")
+
+    def require_board(self) -> Board:
+        if self.board is None:
+            raise InputError("The rig file has no [board] table. Add one with `model` and `port`.")
+        return self.board
 
     def ticks(self, seconds: float) -> int:
         """The nearest whole number of ticks, and at least one."""
