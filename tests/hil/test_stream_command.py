@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -119,17 +118,25 @@ def test_at_wall_clock_pace_it_pauses_for_the_band_and_by_order_and_is_replaced(
     assert "No trajectory" in stream("--abort", status=1)["error"]
 
 
+def test_a_pipe_that_stalls_runs_dry_and_is_aborted(start):
+    stack = start("rc", edit={"safety.on_abort": "safe"}, lock_step=False)
+    stack.client.arm()
+    with background("-", "--buffer", "0.5") as command:
+        command.stdin.write("t,y1,y2\n" + "".join(f"{k / 10},0,0\n" for k in range(10)))
+        command.stdin.flush()
+        assert command.wait(30) == 1 and "ran dry" in command.stderr.read()
+    stack.wait_until(lambda status: status["mode"] == "safe")
+
+
 @pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, "fallback"), (signal.SIGKILL, "safe")])
 def test_an_endless_pipe_plays_until_the_command_is_ended(start, how, mode):
     stack = start("rc", edit={"safety.on_abort": "safe" if mode == "safe" else "hold"})
     stack.client.arm()
     with background("-") as command:
         command.stdin.write("t y1 y2\n")
-        second = 0
-        while not (stack.client.status()["stream"] or {}).get("played"):
-            print(second, 0.5, 0, file=command.stdin, flush=True)
-            second += 1
-            time.sleep(0.05)
+        command.stdin.write("".join(f"{second} 0.5 0\n" for second in range(20)))
+        command.stdin.flush()
+        stack.wait_until(lambda status: status["stream"] and status["stream"]["played"])
         command.send_signal(how)
         assert command.wait(20) == (130 if how == signal.SIGINT else -how)
         assert ("Interrupted" in command.stderr.read()) == (how == signal.SIGINT)

@@ -100,6 +100,9 @@ SAME = {
     "r row names": each_line(lambda at, x: f'"{at}",{x}' if at else x),
     "repeated row": CLEAN.replace(ROWS[2], f"{ROWS[2]}\n{ROWS[2]}"),
     "code page": CLEAN.replace("y1", "y1 (°C)").encode("cp1252"),
+    "wide brackets": CLEAN.replace("y1", "y1\uff08V\uff09"),
+    "units in the cells": each_line(lambda at, x: x + " V" * bool(at), GERMAN),
+    "time's unit in its cells": timed("time", lambda t: f"{1000 * t:.0f}ms"),
     "capital t": CLEAN.replace("time", "T"),
     "ms": timed("Time (ms)", lambda t: f"{1000 * t + 70:.0f}"),
     "ms suffix": timed("t_ms", lambda t: f"{1000 * t:.0f}"),
@@ -148,6 +151,8 @@ SETTLED = [
     ("y\n1\n3\n", "--row-rate", {"row_rate": 4}, [0, 0.25], [1, 3]),
     ("t (ticks),y\n0,1\n2,3\n", "--time-unit", {"time_unit": "ms"}, [0, 0.002], [1, 3]),
     ("t (10 ms),y\n0,1\n2,3\n", "--time-unit", {"time_unit": "s"}, [0, 2], [1, 3]),
+    ("time_ticks,y\n0,1\n2,3\n", "--time-unit", {"time_unit": "s"}, [0, 2], [1, 3]),
+    ("t,y\n45352,1\n45352.03125,3\n", "--time-unit d", {"time_unit": "d"}, [0, 2700], [1, 3]),
     ("t,y\n10:00,1\n10:30,3\n", "--time-unit min", {"time_unit": "min"}, [0, 1800], [1, 3]),
     ("0,0,5\n1,2,3\n2,4,4\n", "column 1 or column 2", {"time": "2"}, [0, 2, 4], [5, 3, 4]),
     (

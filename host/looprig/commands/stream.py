@@ -103,9 +103,6 @@ def _play(client: Client, arguments: Namespace) -> Report:
     rig = client.rig
     trajectory = _open(rig, arguments, resting_values(client))
     held = resting_values(client)  # Checking a long file takes a while.
-    for name in rig.tracked_names:
-        if name in held and name not in trajectory.moving:
-            say(f"{name} holds at {held[name]:.4g}.")
     widths = by_channel(arguments.band or [], rig.tracked_names, "--band")
     band = Band(client, widths, arguments.band_timeout) if widths else None
     tally, sketch, ticks = ErrorTally(rig), Sketch(), 0
@@ -124,6 +121,8 @@ def _play(client: Client, arguments: Namespace) -> Report:
     except KeyboardInterrupt:
         ending = "hold where it is" if rig.on_abort == "hold" else "go to its safe values"
         say(f"Interrupted. The rig will come to a stop, and {ending}.")
+        if ticks:
+            say(aligned(tally.table()))
         raise
     finally:
         if arguments.plot and ticks:

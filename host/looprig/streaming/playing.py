@@ -5,9 +5,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterator, Mapping
 
-import numpy as np
-
-from looprig.cli.report import say
+from looprig.cli.report import named_values, say
 from looprig.client.client import Client
 from looprig.client.playback import Playback
 from looprig.client.samples import Samples
@@ -15,6 +13,7 @@ from looprig.streaming.band import Band, played
 from looprig.streaming.trajectory import Trajectory
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime.arrays import Floats
+from looprig_protocol.rig import Rig
 
 PLANS = ("auto", "inverse", "none")
 UNNOTICED_LEAD_IN_TICKS = 2
@@ -56,7 +55,7 @@ def play(
         for samples in stack.enter_context(contextlib.closing(played(playback))):
             if not announced and playback.lead_in_s is not None:
                 announced = True
-                _announce_lead_in(client, playback.lead_in_s, first[0])
+                _announce(client.rig, trajectory, playback.lead_in_s, first[0])
             on_samples(samples)
             show_progress(len(samples))
             if band:
@@ -73,11 +72,13 @@ def _planner(client: Client, plan: str) -> PreviewFilter | None:
     return PreviewFilter.inverse_of(model, len(client.rig.tracked))
 
 
-def _announce_lead_in(client: Client, seconds: float, first_row: Floats) -> None:
-    if np.rint(seconds * client.rig.rate_hz) > UNNOTICED_LEAD_IN_TICKS:
-        start = zip(client.rig.tracked_names, first_row, strict=False)
-        listed = ", ".join(f"{name} = {value:.4g}" for name, value in start)
-        say(f"Lead-in: {seconds:.3g} s to reach the first row, {listed}.")
+def _announce(rig: Rig, trajectory: Trajectory, lead_in_s: float, first_row: Floats) -> None:
+    start = dict(zip(rig.tracked_names, first_row.tolist(), strict=False))
+    length = f", {trajectory.duration_s:g} s" if trajectory.duration_s else ""
+    held = [f"; {x} holds at {start[x]:.4g}" for x in start if x not in trajectory.moving]
+    say(f"Playing {trajectory.source}{length}{''.join(held)}.")
+    if round(lead_in_s * rig.rate_hz) > UNNOTICED_LEAD_IN_TICKS:
+        say(f"Lead-in: {lead_in_s:.3g} s to reach the first row, {named_values(start)}.")
 
 
 @contextlib.contextmanager

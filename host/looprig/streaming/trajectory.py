@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,8 @@ import numpy as np
 
 from looprig.cli.report import say
 from looprig.streaming.options import Shaping, by_channel, check_names
-from looprig.streaming.resampling import REACH, Knots, resample
+from looprig.streaming.pipe import head_start
+from looprig.streaming.resampling import Knots, resample
 from looprig.tables import Table, TableOptions, open_table
 from looprig.tables.formats import is_pipe
 from looprig.tables.grid import Column
@@ -27,7 +27,6 @@ LARGEST_VALUE = 1e12
 MOST_ROWS_AT_ONCE = 20_000_000
 # A shorter file is read only once. So much of a fast pipe is checked before anything moves.
 MOST_KEPT_ROWS = 500_000
-PIPE_CHECK_S = 1.0
 # A minimum-jerk move peaks at this many times its mean speed.
 PEAK_SPEED = 1.875
 
@@ -80,13 +79,12 @@ def open_trajectory(path: Path, rig: Rig, arguments: Namespace | None = None) ->
     reader = _KnotReader(table, rig, shaping)
     knots = reader.knots(table)
     if is_pipe(path):
-        kept, ended = _head_start(knots, shaping.buffer)
+        knots, ended = head_start(knots, shaping.buffer, MOST_KEPT_ROWS)
         if not ended:
             if shaping.repeat > 1:
                 raise InputError("A live or long pipe cannot be repeated. Save it as a file first.")
-            chunks = resample(itertools.chain(kept, knots), rig.rate_hz, shaping.between)
+            chunks = resample(knots, rig.rate_hz, shaping.between)
             return Trajectory(table.source, reader.moving, chunks, None, reader.planned)
-        knots = iter(kept)
     first, last, whole = _check_all(knots)
     seam_s = _seam_s(first, last, rig, reader.moving)
     laps = _laps(lambda: iter(whole or reader.knots(open_table(path, options))), seam_s, shaping)
@@ -176,21 +174,6 @@ def _planned_columns(table: Table, rig: Rig, shaping: Shaping) -> dict[str, Colu
     if is_changed or table.options.map or table.options.row_rate or not titles.keys() >= {*names}:
         return {}
     return {name: titles[name] for name in names}
-
-
-def _head_start(knots: Iterator[Knots], buffer_s: float) -> tuple[list[Knots], bool]:
-    """What a pipe gives at once, and at least `buffer_s` of it; and whether that is all."""
-    kept, rows, began = [], 0, time.monotonic()
-    newest = np.zeros(REACH + 1)
-    for part in knots:
-        kept.append(part)
-        rows += len(part.time_s)
-        newest = np.append(newest, part.time_s)[-REACH - 1 :]
-        if rows > MOST_KEPT_ROWS or (
-            newest[0] >= buffer_s and time.monotonic() > began + PIPE_CHECK_S
-        ):
-            return kept, False
-    return kept, True
 
 
 def _check_all(knots: Iterator[Knots]) -> tuple[Knots, Knots, list[Knots] | None]:

@@ -1,5 +1,7 @@
 """Which column is the time, and its values as seconds from the first row."""
 
+import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +19,8 @@ HINTS = {"temps", "ts", "tt", "tout", "stamp", "clock", "epoch", "uptime", "runt
 FILLERS = {"in", "unix", "utc", "rel", "relative", "stamp"}
 # Unix time in seconds between the years 2001 and 2096.
 EPOCH_S = (1e9, 4e9)
+# A spreadsheet's dates between the years 2000 and 2064.
+SERIAL_DAYS = (36_526, 60_000)
 
 
 class Unclear(Exception):
@@ -55,7 +59,7 @@ def find_time(columns: Sequence[Column], block: Block) -> Column:
 
 
 def counts_rows(values: Floats) -> bool:
-    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+    return bool(values[0] in (0, 1) and (values == values[0] + np.arange(len(values))).all())
 
 
 class Clock:
@@ -76,8 +80,8 @@ class Clock:
             return
         self._origin = float(block.values[0, column.position])
         unit_s = given_s or _stated_unit_s(column) or _epoch_unit_s(self._origin)
-        if unit_s is None and column.unit.strip("- "):
-            raise Unclear(f"has its time in {column.unit!r}. Say what that is with --time-unit.")
+        if unit_s is None:
+            _check_may_be_seconds(column, block.values[:, column.position])
         self.unit_is_assumed, self._unit_s = unit_s is None, unit_s or 1.0
 
     def __str__(self) -> str:
@@ -167,8 +171,22 @@ def _may_be_time(column: Column) -> bool:
 def _stated_unit_s(column: Column) -> float | None:
     words = words_of(column.unit or column.name)
     units = [SECONDS[word] for word in words if word in SECONDS]
-    # A factor, as in "10 ms", would be lost.
-    return units[-1] if units and not any(map(str.isdigit, column.unit)) else None
+    # Neither "10 ms" nor "h:mm" is a plain unit.
+    return units[-1] if units and not re.search(r"[\d:]", column.unit) else None
+
+
+def _check_may_be_seconds(column: Column, values: Floats) -> None:
+    words = words_of(column.name)
+    has_suffix = len(words) > 1 and words[0] in TIME_WORDS and not is_time_title(column.name)
+    if unit := column.unit.strip("- ") or (words[-1] if has_suffix else ""):
+        raise Unclear(f"has its time in {unit!r}. Say what that is with --time-unit.")
+    if SERIAL_DAYS[0] < values[0] < SERIAL_DAYS[1] and len(values) > 1:
+        step = float(values[1] - values[0])
+        if 0 < step < 0.05 and not math.isclose(step, round(step, 4), rel_tol=1e-4):
+            raise Unclear(
+                f"has times like {values[0]:.10g}, as a spreadsheet stores dates. Give "
+                "--time-unit d if they are, or else --time-unit s."
+            )
 
 
 def _epoch_unit_s(first: float) -> float | None:
@@ -198,7 +216,7 @@ def _unnamed_time(rising: list[Column], block: Block) -> Column:
             rivals = [each for each in rising[1:] if each.position == 1 or each in even]
         elif rising[0] in even:
             rivals = []
-        if not rivals:
+        if not rivals or (counts_rows(block.values[:, 0]) and block.values.shape[1] == 2):
             return rising[0]
         raise _either([rising[0], *rivals])
     if len(even) == 1:

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from looprig_models.runtime.arrays import Floats
 
 MAX_COLUMNS = 1000
+LONGEST_TITLE = 200
 BLOCK_ROWS = 65_536
+WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d\u3010\u3011", "()[][]")
 TITLE_WITH_UNIT = re.compile(r"(.*?)[\s_]*[(\[{]([^()\[\]{}]*)[)\]}]")
 
 
@@ -23,8 +25,10 @@ class Column(NamedTuple):
 
     @classmethod
     def titled(cls, position: int, title: str, unit: str = "") -> "Column":
-        name = title = re.sub(r"^'(?=[=+\-@])", "", " ".join(title.split()))
-        if (parts := TITLE_WITH_UNIT.fullmatch(title)) and not parts[2].isdigit():
+        title = " ".join(title[:LONGEST_TITLE].replace("\ufeff", "").split())
+        name = title = re.sub(r"^'(?=[=+\-@])", "", title)  # As `spreadsheet_text` left it.
+        parts = TITLE_WITH_UNIT.fullmatch(title.translate(WIDE_BRACKETS))
+        if parts and not parts[2].isdigit():
             name, unit = parts[1], parts[2]
         return cls(position, title, name or title or str(position + 1), unit.strip("()[]{} "))
 

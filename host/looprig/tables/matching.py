@@ -1,6 +1,7 @@
 """Finds a rig's channels among a table's columns."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from looprig.tables.grid import Column
@@ -11,7 +12,7 @@ UNIT_SUFFIX = re.compile(r"(.+?)(?: in |[_/, ]+)([^_ ]+)")
 
 
 def squashed(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_column(name: str, columns: Sequence[Column], source: str) -> Column | None:

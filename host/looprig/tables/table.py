@@ -16,7 +16,7 @@ from looprig.tables.options import TableOptions
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
 
-INDEX_TITLES = {"", "index", "idx", "unnamed0", "no", "nr", "n", "row", "sample", "id"}
+INDEX_TITLES = {"", "index", "idx", "unnamed0", "no", "nr", "row", "sample", "id"}
 
 
 class Series(NamedTuple):
@@ -108,11 +108,12 @@ class Table:
         values = first.values[:, column.position]
         if squashed(column.title) not in INDEX_TITLES or len(values) < 2:
             return False
-        if column.title or not any(each.title for each in self.all_columns):
-            is_named = bool(column.title) or (column.position == 0 and self.clock is not None)
-            return is_named and counts_rows(values)
+        if not any(each.title for each in self.all_columns):
+            return column.position == 0 and self.clock is not None and counts_rows(values)
+        if column.position:
+            return counts_rows(values)
         # pandas keeps the old numbers of the rows that a filter has left.
-        return bool((np.diff(values) > 0).all() and (values == values.round()).all())
+        return bool((values[1:] > values[:-1]).all() and (values == values.round()).all())
 
     def _seconds(self, clock: Clock, block: Block) -> Floats:
         try:

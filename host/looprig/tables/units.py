@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 SECONDS = {
     spelling: seconds
@@ -62,4 +63,4 @@ def words_of(title: str) -> list[str]:
 def _spelling(unit: str) -> str:
     # The degree sign of a file in a Windows code page arrives as the replacement character.
     degrees = re.sub(r"[\ufffdº](?=[CF]?$)", "°", unit)
-    return re.sub(r"[\s.]", "", degrees.casefold())
+    return re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", degrees).casefold())

@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import mode
 from typing import NamedTuple
 
 from looprig.tables.clock import is_time_title
 from looprig.tables.grid import MAX_COLUMNS, Column
 from looprig.tables.options import SEPARATORS
-from looprig.tables.text.cells import MISSING, is_value, split
+from looprig.tables.text.cells import MISSING, NUMERAL, is_value, split
 from looprig.tables.text.lines import COMMENT
 from looprig.tables.units import is_unit
 from looprig_protocol.errors import InputError
@@ -25,6 +25,8 @@ class Layout(NamedTuple):
     first_row: int
     """An index into the lines, like `header`."""
     header: int | None
+    suffixes: Mapping[int, str] = {}
+    """The unit that follows each number of a column, as in 20.5 °C."""
 
 
 class _Shape(NamedTuple):
@@ -86,7 +88,19 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     width = max(_filled(header.cells), shape.filled)
     unit_cells = [*(units.cells if units else []), *[""] * width]
     columns = [Column.titled(at, header.cells[at], unit_cells[at]) for at in range(width)]
-    return Layout(separator, columns, min(shape.cells, width), first, header.line)
+    suffixes = _suffixes([split(line, separator) for line in sample[-2:]])
+    columns = [x._replace(unit=suffixes.get(x.position, x.unit)) for x in columns]
+    return Layout(separator, columns, min(shape.cells, width), first, header.line, suffixes)
+
+
+def _suffixes(rows: list[list[str]]) -> dict[int, str]:
+    found = {}
+    for position, cells in enumerate(zip(*rows, strict=False)):
+        numbers = [NUMERAL.match(cell.strip()) for cell in cells]
+        unit, *others = {x.string[x.end() :].strip() if x else "" for x in numbers}
+        if not others and is_unit(unit):
+            found[position] = unit
+    return found
 
 
 def may_be_row(line: str) -> bool:

@@ -45,7 +45,7 @@ class RowParser:
             return Block(lines, values)
         block = self._with_numpy(plain.decode(), lines) if plain else None
         block = block or self._cell_by_cell(piece, first_line)
-        self._wordy = set(block.texts if block else ())
+        self._wordy = {*(block.texts if block else ()), *self._layout.suffixes}
         return block
 
     def _find_decimal(self, piece: str) -> str | None:
@@ -55,6 +55,9 @@ class RowParser:
         for sample in (lines[:: 1 + len(lines) // DECIMAL_SAMPLE_ROWS], lines):
             kept = (REMARK.sub("", line) for line in sample if line and not COMMENT.match(line))
             rows = [split(line, self._separator) for line in kept]
+            for position in self._layout.suffixes:
+                for cells in (cells for cells in rows if position < len(cells)):
+                    cells[position] = self._bare(cells[position], position)
             try:
                 if mark := decimal_mark(rows, self._separator, self._source):
                     return mark
@@ -133,10 +136,15 @@ class RowParser:
             if isinstance(column, np.ndarray):
                 values[position] = column
                 continue
-            values[position] = self._numbers(column)
+            has_unit = position in self._layout.suffixes
+            bare = [self._bare(cell, position) for cell in column] if has_unit else column
+            values[position] = self._numbers(bare)
             if not np.isfinite(values[position]).all():
                 texts[position] = column
         return Block(lines, values.T, texts)
+
+    def _bare(self, cell: str, position: int) -> str:
+        return cell.strip().removesuffix(self._layout.suffixes[position])
 
     def _fitted(self, cells: list[str], number: int, line: str) -> list[str]:
         if len(cells) < self._layout.fewest_cells or "".join(cells[self._width :]).strip():
