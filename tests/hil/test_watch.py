@@ -1,5 +1,6 @@
 """`watch` in a real terminal, and the samples for PlotJuggler."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -56,7 +57,7 @@ def test_watch_draws_the_rig_and_outlives_its_daemon(start, tmux, cli):
     stack.client.wait(40)
     screen = shows("target 1 ")
     assert "FALLBACK" in screen and "turnaround" in screen and "Ctrl-C" in screen
-    assert sum("\u2800" < character <= "\u28ff" for character in screen) > 100
+    eventually(lambda: len(re.findall("[\u2801-\u28ff]", tmux("capture-pane", "-p"))) > 100)
     assert "  fallback  " in cli("watch", "--for", "0.1").stdout
 
     stack.daemon.terminate()

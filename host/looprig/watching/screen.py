@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console, Group
+from rich.console import Console
 from rich.text import Text
 
 from looprig.watching.history import Chart, Envelope
@@ -23,7 +23,7 @@ BRAILLE_BLANK = 0x2800
 BRAILLE_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 
 
-def screen(view: View, seconds: float, console: Console) -> Group:
+def screen(view: View, seconds: float, console: Console) -> Text:
     summary = summarise(view)
     colour = MODE_COLOURS.get(summary.mode, "red")
     top = [
@@ -32,11 +32,14 @@ def screen(view: View, seconds: float, console: Console) -> Group:
             (f" {summary.mode.upper()} ", f"bold reverse {colour}"),
             f" {summary.meaning}",
         ),
-        *(Text(problem, "bold red") for problem in summary.problems),
+        *(Text(_printable(problem), "bold red") for problem in summary.problems),
     ]
     notes = summary.details | ({"turnaround": _bars(summary)} if summary.turnaround else {})
     bottom = [
-        *(Text.assemble((f"{label:<11} ", "dim"), text) for label, text in notes.items()),
+        *(
+            Text.assemble((f"{label:<11} ", "dim"), _printable(text))
+            for label, text in notes.items()
+        ),
         Text(f"The last {seconds:g} s. Ctrl-C ends this view and leaves the rig as it is.", "dim"),
     ]
     top = [line for text in top for line in text.wrap(console, console.width)]
@@ -49,8 +52,7 @@ def screen(view: View, seconds: float, console: Console) -> Group:
     middle = [
         line for chart in charts for line in gap + _chart(chart, summary, envelope, width, height)
     ]
-    lines = Text("\n", no_wrap=True, overflow="ellipsis").join([*top, *middle, Text(), *bottom])
-    return Group(lines)
+    return Text("\n", no_wrap=True, overflow="ellipsis").join([*top, *middle, Text(), *bottom])
 
 
 def _chart(
@@ -83,7 +85,7 @@ def _chart(
 
 def _labels(chart: Chart, summary: Summary, height: int) -> list[Text]:
     value, target = summary.values.get(chart.name), summary.targets.get(chart.name)
-    unit = "".join(filter(str.isprintable, chart.unit))
+    unit = _printable(chart.unit)
     reading = Text("" if value is None else f"{value:.5g} {unit}", TRACE_COLOURS[chart.kind])
     name = Text(chart.name, "bold")
     if height == 1:
@@ -106,3 +108,8 @@ def _bars(summary: Summary) -> str:
     labels, counts = zip(*summary.turnaround, strict=True)
     heights = np.ceil(np.log1p(counts) / np.log1p(max(counts)) * (len(BARS) - 1))
     return f"under {labels[0]} {''.join(2 * BARS[int(each)] for each in heights)} {labels[-1]}"
+
+
+def _printable(text: str) -> str:
+    """A unit or a controller's name could hold codes that the terminal would obey."""
+    return "".join(each if each.isprintable() else " " for each in text)
