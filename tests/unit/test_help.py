@@ -28,7 +28,7 @@ def test_help_has_examples_that_parse(name, capsys):
     examples = re.findall(pattern, capsys.readouterr().out, re.M)
     assert examples
     for example in examples:
-        assert parse(shlex.split(example)).run
+        assert parse([word.strip("[]") for word in shlex.split(example)]).run
 
 
 @pytest.mark.parametrize("name", command_files())
