@@ -123,7 +123,7 @@ def _check_rig(client: Client, arguments: Namespace) -> None:
 def _ask(client: Client, folder: Folder, rig_time: str, yes: bool) -> None:
     rig = client.rig
     say(
-        f"Commissioning {rig.name} takes {rig_time} of rig time"
+        f"In rig time, commissioning {rig.name} takes {rig_time}"
         + (", less what is done already." if folder.resumed else ".")
         + f" It moves {', '.join(rig.actuator_names)}, takes {', '.join(rig.tracked_names)} over "
         "most of their range, inside the rig file's limits, and then loads a new controller."

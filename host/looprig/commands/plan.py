@@ -70,7 +70,8 @@ def run(arguments: Namespace) -> Report:
     write_plan(arguments.output, rig, target, reference, run_up)
     return Report(
         {"file": arguments.output, "rows": len(target), "method": method},
-        f"Planned {len(target)} rows with {method}. Play them with `looprig stream {arguments.output}`.",
+        f"Planned {len(target)} rows with {method}. "
+        f"Play them with `looprig stream {arguments.output}`.",
     )
 
 

@@ -25,7 +25,7 @@ LEAST_TICKS = 1500
 # What the other stages usually take, in time scales: for each actuator, for each tracked sensor,
 # and once.
 SURVEY_SCALES, PRIMITIVE_SCALES, TRIAL_SCALES = 20, 20, 90
-PAPER_PRIMITIVE_SCALES = 2400
+PAPER_PRIMITIVE_SCALES = 3000
 
 
 class Options(NamedTuple):
@@ -48,7 +48,9 @@ def expected_rig_time(rig: Rig, options: Options) -> str:
         options.explore_s or exploring.usual_ticks(scale_ticks or 0, LEAST_TICKS) * rig.period_s
     )
     if scale_ticks is None:
-        return f"at least {collecting.duration(exploring_s)}, plus about {scales} times its response time"
+        return (
+            f"at least {collecting.duration(exploring_s)}, and {scales} of its time constants more"
+        )
     return f"about {collecting.duration(exploring_s + scales * scale_ticks * rig.period_s)}"
 
 

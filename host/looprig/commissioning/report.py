@@ -1,8 +1,6 @@
 """What commissioning found: a few lines for the terminal, and one page with plots."""
 
-import base64
 import html
-import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,7 +11,7 @@ from looprig.commissioning.procedure import Outcome
 from looprig.commissioning.progress import Progress, Surveyed
 from looprig.commissioning.proving import PI, Proof, error_of
 from looprig.plotting import Run, draw, new_figure, tracking_figure
-from looprig.plotting.figures import _html_table as html_table
+from looprig.plotting.figures import html_picture, html_table
 from looprig.plotting.tracking import label
 from looprig_models.log import Log
 from looprig_protocol.rig import Rig
@@ -140,8 +138,3 @@ def _log_figure(rig: Rig, log: Log) -> Figure:
         axes.set_ylabel(name)
     panels[-1].set_xlabel("time (s)")
     return figure
-
-
-def html_picture(figure: Figure, alt: str) -> str:
-    figure.savefig(picture := io.BytesIO(), format="svg")
-    return f'<img alt="{alt}" src="data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}">'

@@ -172,5 +172,6 @@ def _detrended(y: Floats) -> Floats:
 def _runs_away(sensor: str) -> LooprigError:
     return LooprigError(
         f"{sensor} ran away under small pulses. A rig that is unstable in open loop needs fallback "
-        "gains from you: add `fallback` to its actuators. If it is only strong, narrow their `limits`."
+        "gains from you: add `fallback` to its actuators. If it is only very strong, narrow "
+        "their `limits`."
     )

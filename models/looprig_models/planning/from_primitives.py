@@ -12,7 +12,7 @@ from looprig_models.runtime.arrays import Floats
 
 WIDTHS_AHEAD, WIDTHS_BEHIND = 1.0, 14.0
 KNOTS_PER_WIDTH = 4
-RIDGE = 1e-5
+RIDGES = np.geomspace(1e-5, 10, 13)
 SMOOTHING_WIDTHS = 3.0
 FADING_WIDTHS = 3.0
 
@@ -39,13 +39,31 @@ def fit_planner(
     # Trajectories are slower than the bump, so slow errors count for more.
     pole = math.exp(-1 / (SMOOTHING_WIDTHS * bump.width_ticks))
     rows = lfilter([1 - pole], [1, -pole], rows - rows.mean(axis=0), axis=0)
-    x, y = rows[:, :-channels], rows[:, -channels:]
-    gram = x.T @ x
-    ridge = RIDGE * gram.diagonal().max() * np.eye(len(gram))
-    weights = np.linalg.solve(gram + ridge, x.T @ y).reshape(channels, -1, channels)
+    trials = np.split(rows, np.cumsum([len(given) for given, _ in pairs[:-1]]))
+    weights = _ridge_regression(trials, channels).reshape(channels, -1, channels)
     taps = np.einsum("lb,jbi->lij", basis, weights) * amplitude[:, None] / amplitude
     taps[ahead - plain.ahead :][: len(plain.taps)] += plain.taps
     return PreviewFilter(taps, ahead)
+
+
+def _ridge_regression(trials: list[Floats], outputs: int) -> Floats:
+    """Of the last `outputs` columns on the others, with the ridge that best predicts each trial
+    from the rest."""
+    moments = [rows[:, :-outputs].T @ rows for rows in trials]
+    total = np.sum(moments, axis=0)
+    ridges = RIDGES * total.diagonal().max()
+
+    def solve(moment: Floats, ridge: float) -> Floats:
+        gram, cross = moment[:, :-outputs], moment[:, -outputs:]
+        return np.linalg.solve(gram + ridge * np.eye(len(gram)), cross)
+
+    def held_out_error(ridge: float) -> float:
+        return sum(
+            np.sum((rows[:, :-outputs] @ solve(total - own, ridge) - rows[:, -outputs:]) ** 2)
+            for rows, own in zip(trials, moments, strict=True)
+        )
+
+    return solve(total, min(ridges[::-1], key=held_out_error))
 
 
 def _tap_basis(length: int, ahead: int, width_ticks: float) -> Floats:

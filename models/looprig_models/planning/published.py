@@ -6,7 +6,7 @@ import numpy as np
 
 from looprig_models.runtime.arrays import Floats
 
-RIDGE = 1e-6
+RIDGE = 1e-5
 COPIES_PER_PRIMITIVE = 200
 
 

@@ -27,6 +27,7 @@ TOLERATED_SATURATION = 0.02
 SHRINKINGS = 6
 # Section 6.3 has 2 V exp(-0.002 (k - 200)^2) in 400 samples, where ours is 0.6 V exp(-0.02 k^2).
 PAPER_AMPLITUDES, PAPER_WIDTHS, PAPER_HALF_LENGTH = 2 / 0.6, 10**0.5, 12.65
+PAPER_PAUSE_WIDTHS = 4
 
 
 class Settings(NamedTuple):
@@ -81,8 +82,9 @@ def learn_primitives(
 
 
 def _as_published(rig: Rig, bump: Bump, given: Floats) -> Bump:
-    """The paper's bump is one-sided and slow, so it may use all the room above `rest`."""
-    room = 0.9 * (usual_travel(rig.tracked)[1] - bump.rest)
+    """The paper's bump is one-sided and slow, so it may use more of the room than ours."""
+    low, high = usual_travel(rig.tracked)
+    room = np.minimum(0.9 * (high - bump.rest), 1.6 * (bump.rest - low))
     amplitude = np.minimum(np.where(np.isnan(given), PAPER_AMPLITUDES, 1) * bump.amplitude, room)
     width_ticks = PAPER_WIDTHS * bump.width_ticks
     return Bump(bump.rest, amplitude, width_ticks, PAPER_HALF_LENGTH, PAPER_HALF_LENGTH)
@@ -164,11 +166,14 @@ class _Learner:
 
     def _play(self, channel: int, earlier: int, wanted: Floats, reference: Floats) -> Floats:
         rig, (rest, amplitude, *_) = self._trials.rig, self._bump
-        response = self._trials.follow(rest + amplitude * wanted, rest + amplitude * reference)
+        # Algorithm 1 needs every trial to start at rest, and its probes do not end there.
+        pause = round(PAPER_PAUSE_WIDTHS * self._bump.width_ticks) if self._settings.paper else 0
+        moves = (np.pad(each, ((0, pause), (0, 0))) for each in (wanted, reference))
+        response = self._trials.follow(*(rest + amplitude * move for move in moves))
         number = len(self._pairs) - earlier + 1
         if number == 1 and saturation(rig, response) > TOLERATED_SATURATION:
             raise _Saturated
-        output = (response.y[:, rig.tracked_indices] - rest) / amplitude
+        output = (response.y[: len(wanted), rig.tracked_indices] - rest) / amplitude
         self._pairs.append((reference, output))
         error = np.sqrt(np.mean((output - wanted) ** 2))
         self._trials.say(

@@ -21,7 +21,7 @@ STEP = 0.6
 class Refined(NamedTuple):
     target: Floats
     reference: Floats
-    """Both begin with `run_up` rows at rest."""
+    """Both begin with `run_up` rows at rest, so that every repetition starts alike."""
     run_up: int
     mse: list[list[float]]
     """Of each trial, for each tracked sensor."""
@@ -39,9 +39,11 @@ def refine(
     settling = np.tile(rest, (round(SETTLING_WIDTHS * library.width_ticks), 1))
     played: list[tuple[Floats, list[float]]] = []
 
+    def rows(reference: Floats) -> tuple[Floats, Floats]:
+        return np.vstack([settling, target]), np.vstack([settling, rest + amplitude * reference])
+
     def play(reference: Floats) -> Floats:
-        rows = [np.vstack([settling, each]) for each in (target, rest + amplitude * reference)]
-        y = trials.follow(*rows).y[len(settling) :, trials.rig.tracked_indices]
+        y = trials.follow(*rows(reference)).y[len(settling) :, trials.rig.tracked_indices]
         played.append((reference, ((y - target)[run_up:] ** 2).mean(axis=0).tolist()))
         errors = ", ".join(f"{value:.3g}" for value in played[-1][1])
         trials.say(f"Trial {len(played)}: mean square error {errors}.")
@@ -60,5 +62,5 @@ def refine(
         start, most = (planner.reference_for(target) - rest) / amplitude, settings.trials or TRIALS
     learned = ilc.iterate(play, update, wanted, start, most)
     best = next(index for index, (tried, _) in enumerate(played) if tried is learned.reference)
-    reference = rest + amplitude * learned.reference
-    return Refined(target, reference, run_up, [mse for _, mse in played], best, learned.diverged)
+    mse = [errors for _, errors in played]
+    return Refined(*rows(learned.reference), len(settling) + run_up, mse, best, learned.diverged)
