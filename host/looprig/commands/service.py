@@ -86,8 +86,7 @@ def _settings(arguments: Namespace, scope: "Scope") -> tuple[list[str], str | No
     from looprig_daemon.service import account, units
 
     rig = load_rig(arguments.rig)
-    if rig.board is None:
-        raise InputError(f"{arguments.rig} has no [board] table. Add one with `model` and `port`.")
+    port = Path(rig.require_board().port)
     configuration(rig)
     if not scope.system:
         if arguments.account:
@@ -95,7 +94,7 @@ def _settings(arguments: Namespace, scope: "Scope") -> tuple[list[str], str | No
         state = os.environ.get("XDG_STATE_HOME")
         return [units.environment("XDG_STATE_HOME", state)] if state else [], None
     user = account.choose_account(arguments.account)
-    settings = [f"User={user}", f"SupplementaryGroups={account.serial_group(Path(rig.board.port))}"]
+    settings = [f"User={user}", f"SupplementaryGroups={account.serial_group(port)}"]
     for needed in (arguments.rig.absolute(), Path(sys.executable), Path(looprig.__file__)):
         if closed := account.first_closed(user, needed):
             return settings, (

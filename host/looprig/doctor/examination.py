@@ -35,8 +35,7 @@ def examine(
             _check_daemon(found, client, seconds)
             return found
         rig = load_rig(rig_path)
-        if rig.board is None:
-            raise InputError(f"{rig_path} has no [board] table. Add one with `model` and `port`.")
+        rig.require_board()
         _check_configuration(found, rig)
         try:
             _check_locally(found, client, rig, rig_path, seconds)

@@ -5,7 +5,7 @@ import pytest
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.framing import encode, frame_payload
 from looprig_protocol.serial.messages import Fault, Mode, Result
-from tests.firmware.board import HIGH, HOLD, LOW, PIN, SAFE, TIMEOUT, TOKEN, Board
+from tests.firmware.board import HIGH, HOLD, LOW, MIDDLE, PIN, SAFE, TIMEOUT, TOKEN, Board
 
 SAFE_MODE, FALLBACK, CONTROL, FAULT = Mode
 # Ticks from which the test crosses the wrap of an unsigned count, and of a signed one.
@@ -188,3 +188,29 @@ def test_frames_that_are_no_message_are_counted_and_the_count_wraps():
         assert board.send(frame_payload(payload)) == []
     board.send(wire.Advance(1))
     assert board.step()[0].damaged == 260 % 256
+
+
+@pytest.mark.parametrize("cause", ["silence", "emergency stop", "limit", "dead sensor"])
+def test_arming_again_starts_every_watch_afresh(cause):
+    board = Board.armed(sensor={"high": 50_000}, response={}, timing={"delay_ticks": 0})
+
+    def provoke():
+        board.pins.emergency_stop = cause == "emergency stop"
+        if cause == "dead sensor":
+            board.command(HIGH)
+        board.step(reading=50_001 if cause == "limit" else MIDDLE)
+
+    while board.mode is not FAULT:
+        provoke()
+    board.pins.emergency_stop = False
+    board.step(reading=MIDDLE)
+    board.ask(wire.Clear)
+    assert board.arm() is Result.DONE
+    provoke()
+    assert board.mode in (FALLBACK, CONTROL)
+
+
+def test_token_0_is_never_a_connection():
+    board = Board.running()
+    board.send(wire.Hello(0, 1))
+    assert board.send(wire.Arm(0, 1, 99)) == [] and board.mode is SAFE_MODE

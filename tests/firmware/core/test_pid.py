@@ -120,20 +120,44 @@ def test_the_largest_gains_and_errors_saturate_the_right_way(gain):
         assert board.duty == (HIGH if gain > 0 else LOW)
 
 
-@pytest.mark.parametrize("kind", [SensorKind.ANALOG, SensorKind.POSITION])
-@pytest.mark.parametrize("wiring", [1, -1])
-def test_only_a_loop_that_is_wired_backwards_trips(kind, wiring):
-    law = gains(8, 0.001, 30, 0.2, runaway_leg=300)
-    board, value, speed = Board.armed(sensor={"kind": kind}, fallback=law), float(MIDDLE), 0.0
+def steer(board, wiring, has_inertia, by):
+    """Follows a step on an integrating plant, and returns how far the plant went."""
+    start, moved, speed = board.reading, 0.0, 0.0
+    board.arm()
     for _ in range(1500):
         push = wiring * (board.duty - SAFE)
-        speed = speed + push * 1e-4 if kind is SensorKind.POSITION else push * 1e-3
-        value += speed
-        board.follow(MIDDLE + 2000)
-        board.step(reading=round(value))
+        speed = speed + push * 1e-4 if has_inertia else push * 1e-3
+        moved += speed
+        board.follow(start + by)
+        board.step(reading=start + round(moved))
         if board.mode is Mode.FAULT:
             break
-    if wiring > 0:
-        assert board.mode is Mode.FALLBACK and value == pytest.approx(MIDDLE + 2000, abs=300)
-    else:
-        assert board.last(wire.Event).fault is Fault.WRONG_SIGN and MIDDLE - value < 20 * 300
+    board.ask(wire.Stop)
+    return moved
+
+
+@pytest.mark.parametrize("kind", [SensorKind.ANALOG, SensorKind.POSITION])
+def test_a_loop_trips_once_its_wires_are_swapped_and_not_before(kind):
+    board = Board.running(sensor={"kind": kind}, fallback=gains(8, 0.001, 30, 0.2, runaway_leg=300))
+    has_inertia = kind is SensorKind.POSITION
+    assert steer(board, 1, has_inertia, by=2000) == pytest.approx(2000, abs=300)
+    assert board.mode is Mode.SAFE
+    assert -20 * 300 < steer(board, -1, has_inertia, by=2000) < 0
+    assert board.last(wire.Event).fault is Fault.WRONG_SIGN
+
+
+def test_a_stale_setpoint_is_not_followed():
+    board = Board.armed()
+    board.follow(MIDDLE + 5000, age=21)
+    board.step(5)
+    assert board.duty == SAFE
+
+
+def test_the_outputs_of_an_earlier_run_are_not_taken_for_healthy():
+    board = Board.armed()
+    board.drive(50_000, steps=100)
+    board.ask(wire.Stop)
+    board.arm()
+    board.drive(HIGH, steps=5)
+    board.ask(wire.Release, faulted=True)
+    assert board.duty == SAFE
