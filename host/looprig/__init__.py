@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from looprig.client.client import Client
     from looprig_models.graph import Tick, build_controller
+    from looprig_models.importing import import_policy, import_system
     from looprig_models.plants import OdePlant, Plant
     from looprig_models.runtime import Controller
     from looprig_models.simulation import simulate
@@ -21,12 +22,15 @@ __all__ = [
     "Plant",
     "Tick",
     "build_controller",
+    "import_policy",
+    "import_system",
     "load_rig",
     "simulate",
 ]
 _HOMES = {
     "looprig.client.client": ["Client"],
     "looprig_models.graph": ["Tick", "build_controller"],
+    "looprig_models.importing": ["import_policy", "import_system"],
     "looprig_models.plants": ["OdePlant", "Plant"],
     "looprig_models.runtime": ["Controller"],
     "looprig_models.simulation": ["simulate"],

@@ -97,8 +97,7 @@ class Loop:
         self._report()
         self._orders.checkpoint()
         if welcome.mode in ARMED and self._may_adopt:
-            self.pilot.set_armed(True)
-            self.pilot.suspended = "The fallback held on while the daemon was away. Run `arm`."
+            self.pilot.adopt()
         elif welcome.mode in ARMED:
             self._orders.stop(lambda _: None)
         self.after_ticks(1, lambda _: None)

@@ -18,6 +18,7 @@ from looprig_protocol.serial.scaling import duty_scale
 # Plain integers: arithmetic on an IntFlag takes microseconds.
 STEPPED, RESET = int(Flag.STEPPED), int(Flag.RESET)
 CONTROL = wire.Mode.CONTROL
+ADOPTED = "The fallback held on while the daemon was away. Run `looprig arm` to go on."
 
 
 class Pilot:
@@ -52,8 +53,10 @@ class Pilot:
 
     def use(self, controller: Controller | None) -> None:
         """The new controller takes over at the next tick, straight from the old one."""
-        self.controller, self.suspended = controller, None
-        self.player.suit(controller.description if controller else None)
+        self.controller = controller
+        if self.suspended != ADOPTED:
+            self.suspended = None
+        self.player.suit(controller.description if controller and not self.suspended else None)
         self._retake_at, self._had_control = 0, False
         if not controller:
             self._must_rejoin = self._driving
@@ -69,8 +72,15 @@ class Pilot:
             if not armed:
                 self.end_stream("aborted", "The rig was stopped or has faulted.")
 
+    def adopt(self) -> None:
+        """The board was armed before we came. It goes on holding, and no controller takes over."""
+        self.set_armed(True)
+        self.suspended = ADOPTED
+        self.player.suit(None)
+
     def resume(self) -> None:
         if self.suspended:
+            self.suspended = None
             self.use(self.controller)
 
     def interrupt(self) -> None:

@@ -42,7 +42,8 @@ class Recorder:
         self._problem: str | None = None
         self._unrecorded_ticks = self._overflowed_ticks = self._unflushed_ticks = 0
         self._flushes = 0
-        self._closing = threading.Event()
+        self._closing = False
+        self._hurry = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -51,6 +52,9 @@ class Recorder:
             self._items.put_nowait(item)
         except queue.Full:
             self._overflowed_ticks += len(item) if isinstance(item, np.ndarray) else 0
+        # Someone is about to look at the run that has just ended.
+        if isinstance(item, dict) and item["event"] in ("stream", "fault"):
+            self._hurry.set()
 
     def wants_checkpoint(self) -> bool:
         """True, once in a while, as long as a new file is due."""
@@ -68,13 +72,16 @@ class Recorder:
         }
 
     def close(self) -> None:
-        self._closing.set()
+        self._closing = True
+        self._hurry.set()
         self._thread.join(timeout=10)
 
     def _run(self) -> None:
         closing = False
         while not closing:
-            closing = self._closing.wait(FLUSH_S)
+            self._hurry.wait(FLUSH_S)
+            self._hurry.clear()
+            closing = self._closing
             items = [self._items.get() for _ in range(self._items.qsize())]
             for is_rows, group in itertools.groupby(items, lambda x: isinstance(x, np.ndarray)):
                 batch: list[Any] = list(group)

@@ -78,17 +78,20 @@ def run(words: list[str]) -> int:
     try:
         arguments = parse(words)
         report = arguments.run(arguments)
+        if report is not None:
+            show(report.data, report.text, as_json)
+        sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
+        # Python flushes once more at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (LooprigError, OSError) as error:
         print(f"looprig: {error}", file=sys.stderr)
         if as_json:
             show({"error": str(error)}, "", as_json)
         return getattr(error, "exit_status", 1)
-    if report is not None:
-        show(report.data, report.text, as_json)
     return 1 if report and report.failed else 0
 
 
@@ -98,4 +101,5 @@ def main() -> None:
     # Ending by signal must clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

@@ -3,7 +3,6 @@
 Reads the file from standard input, and prints its description and step time, or the refusal.
 """
 
-import resource
 import signal
 import sys
 import time
@@ -65,6 +64,8 @@ def time_step(controller: Controller) -> float:
 
 
 def main() -> None:
+    import resource  # POSIX only, and `looprig import` uses this module too.
+
     # The kernel ends a graph that never returns, even if the daemon has gone by then.
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_LIMIT_S, CPU_LIMIT_S))
     content = sys.stdin.buffer.read()
