@@ -1,5 +1,6 @@
 """A Gymnasium environment over any simulated rig, with the board's converters and delay."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ class RigEnv(gymnasium.Env[Vector, Vector]):
         self._actions = Actions(rig, "normalised")
         self._target, self._reward, self._make_plant = target, reward or self._closeness, plant
         self._limits = [(i, *each.limits) for i, each in enumerate(rig.sensors) if each.limits]
+        self._tracked = np.array(rig.tracked_indices)
         self._rough_errors = ROUGH_SHARE * np.array([sensor.span for sensor in rig.tracked])
         largest = float(np.finfo(np.float32).max)
         self.observation_space = gymnasium.spaces.Box(-largest, largest, (self._observation.size,))
@@ -66,9 +68,12 @@ class RigEnv(gymnasium.Env[Vector, Vector]):
     def step(self, action: Vector) -> tuple[Vector, float, bool, bool, Info]:
         if (episode := self._episode) is None:
             raise gymnasium.error.ResetNeeded("Call `reset` before `step`.")
-        if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
+        # Plain floats, since on a handful of values numpy's calls would cost more than the plant.
+        values = np.asarray(action, float).ravel().tolist()
+        if len(values) != len(self.rig.actuators) or not math.isfinite(sum(values)):
             raise InputError(f"An action is {len(self.rig.actuators)} finite values, not {action}.")
-        episode.advance(self._actions.command(np.clip(action, -1, 1)))
+        clipped = [min(max(value, -1.0), 1.0) for value in values]
+        episode.advance(self._actions.command(np.array(clipped)))
         seen, info = self._look(episode)
         y = episode.bench.y
         terminated = any(not low <= y[index] <= high for index, low, high in self._limits)
@@ -76,13 +81,14 @@ class RigEnv(gymnasium.Env[Vector, Vector]):
 
     def _look(self, episode: "_Episode") -> tuple[Vector, Info]:
         target = episode.r[0].copy()
-        error = target - episode.y[self.rig.tracked_indices]
+        error = target - episode.y.take(self._tracked)
         info = {"sensors": episode.y, "applied": episode.applied, "target": target, "error": error}
         return self._observation.at(episode).astype(np.float32), info
 
     def _closeness(self, info: Info) -> float:
         """From 0 to 1. Were it negative, ending the episode at a limit would pay."""
-        return float(np.exp(-np.abs(info["error"]) / self._rough_errors).sum()) / len(info["error"])
+        errors = (info["error"] / self._rough_errors).tolist()
+        return sum([math.exp(-abs(error)) for error in errors]) / len(errors)
 
     def _rows(self, bench: SimulatedRig) -> Floats:
         if self._target is None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from looprig_models.graph import Tick, build_controller
+from looprig_models.graph import Parts, Tick, build_controller, fuse
 from looprig_models.importing.observation import Observation
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
@@ -49,18 +49,23 @@ def import_system(rig: Rig, system: Any, *, observe: Sequence[str] | str | None 
     """Moves the integrators so that the outputs change by a given amount."""
     low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
 
+    def seed(seen: Any, rest: Any, applied: Any) -> Parts:
+        state = resting @ rest
+        return {"state": state + shift @ (applied - d @ seen - c @ state)}
+
+    def step(state: Any, seen: Any) -> Parts:
+        following = a @ state + b @ seen
+        increment = c @ slow @ (following - state)
+        return {"wanted": c @ state + d @ seen, "following": following, "increment": increment}
+
     def law(tick: Tick) -> Any:
         seen = observation.at(tick)
-        direct = d @ seen
         if not len(a):
-            return direct
-        seed = resting @ observation.at_rest(tick) if observe else np.zeros(len(a))
+            return d @ seen
+        rest = observation.at_rest(tick) if observe else np.zeros(observation.size)
+        state = tick.state("x", fuse(seed, seen=seen, rest=rest, applied=tick.applied)["state"])
+        wanted, following, increment = fuse(step, state=state, seen=seen).values()
         if shift.any():
-            seed = seed + shift @ (tick.applied - direct - c @ seed)
-        state = tick.state("x", seed)
-        wanted, following = c @ state + direct, a @ state + b @ seen
-        if shift.any():
-            increment = (c @ slow) @ (following - state)
             winds_up = (wanted - np.clip(wanted, low, high)) * increment > 0
             following = following - shift @ np.where(winds_up, increment, 0.0)
         tick.store("x", following)

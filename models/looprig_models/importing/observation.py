@@ -107,7 +107,8 @@ class Observation:
         matrix, has_offset = np.hstack(list(blocks.values())), offset.any()
 
         def evaluate(values: dict[str, Any]) -> Any:
-            product = matrix @ np.concatenate([values[group] for group in blocks])
+            parts = [values[group] for group in blocks]
+            product = matrix @ (np.concatenate(parts) if len(parts) > 1 else parts[0])
             return product + offset if has_offset else product
 
         return evaluate
@@ -136,6 +137,10 @@ def _remember(tick: Inputs, name: str, feature: Feature, now: Any) -> Any:
         total = tick.state(name, np.zeros(1)) + now
         tick.store(name, total)
         return total
+    if feature.ticks == 1:
+        before = tick.state(name, now)
+        tick.store(name, now)
+        return before
     past = tick.state(name, np.broadcast_to(now, (feature.ticks,)))
     tick.store(name, np.concatenate([past[1:], now]))
     return past[:1]
