@@ -1,5 +1,6 @@
 """Reading a table of a million rows, against numpy.loadtxt on the same numbers."""
 
+import json
 import statistics
 import subprocess
 import sys
@@ -7,11 +8,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+from mcap.reader import make_reader
 
+from looprig.recordings.reading import read_recording
 from looprig.streaming import open_trajectory
 from looprig.tables import read_log
+from looprig_daemon.recorder.writer import RecordingWriter
+from looprig_protocol.recording import RowLayout
 from tests.bench.scoring import figure, heading, private_folders
-from tests.rigs import preset_rig
+from tests.rigs import edited_preset, preset_rig
 
 ROWS = 1_000_000
 ROUNDS = 3
@@ -57,6 +62,21 @@ def write_files():
     Path("stamped.csv").write_text("\n".join([HEADER, *stamped]))
 
 
+def time_recording(rig):
+    rows = np.random.default_rng(7).normal(size=(ROWS // 10, RowLayout(rig).width))
+    rows[:, 0], rows[:, 1:4] = np.arange(len(rows)), 1
+    writer = RecordingWriter(Path("run.mcap"), rig, edited_preset("rc"), 0)
+    writer.add_rows(rows)
+    writer.close()
+
+    def with_mcap():
+        with Path("run.mcap").open("rb") as file:
+            return [json.loads(message.data) for *_, message in make_reader(file).iter_messages()]
+
+    times, baseline_s = ratio(lambda: read_recording("run.mcap"), with_mcap)
+    figure(f"a recording of {len(rows):,} ticks: times mcap and json's {baseline_s:.2f} s", times)
+
+
 def run():
     heading("Reading a table of a million rows and five columns")
     rig = preset_rig("rc")
@@ -86,3 +106,4 @@ def run():
         )
         took_s = seconds(lambda: sum(map(len, open_trajectory(Path("short.csv"), rig).chunks)))
         figure("checking and resampling it as a trajectory, s", took_s)
+        time_recording(rig)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from looprig.spreadsheet import csv_bytes
@@ -77,6 +77,7 @@ SAME = {
     "title": "Step test, 3 May\n\n" + CLEAN,
     "padded title": "Step test,,\n,,\n" + CLEAN,
     "details": "Rate,2\nExported,2024-05-03\nTime,10:00:00\nChannels,2\n\n" + CLEAN,
+    "more details than rows": "".join(f"Setting {k},{k}\n" for k in range(40)) + CLEAN,
     "padded details": "Rate,2,\nExported,2024-05-03,\nBy,me,\n" + CLEAN,
     "details that look like rows": "Gain,1.0,1.0\nOffset,0,0\n" + CLEAN,
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -144,6 +145,39 @@ def test_with_no_header_the_rising_column_is_the_time(above):
     assert read(above + BODY) == (["2", "3"], TIMES, VALUES)
 
 
+@settings(max_examples=300)
+@given(st.randoms(use_true_random=True))
+def test_habits_in_any_combination_read_like_the_clean_file(random):
+    def sometimes():
+        return random.random() < 0.3
+
+    count, names = random.choice([2, 3, 8, 60]), ["y1", "y2", "y3"][: random.randint(1, 3)]
+    digits, size = random.choice([0, 2, 4]), random.choice([1, 50, 5000])
+    values = [[round(random.uniform(-size, size), digits) for _ in names] for _ in range(count)]
+    title, step = random.choice([("Time", 0.25), ("t [ms]", 250), ("TIME (s)", 0.25)])
+    rows = [[f"{x:.10g}" for x in row] for row in values]
+    header, at = list(names), random.randint(0, len(names))
+    for k, row in enumerate([header, *rows]):
+        row.insert(at, f"{(k - 1) * step:g}" if k else title)
+    separator = random.choice([",", ", ", ";", "; ", "\t", " ", "   ", "|"])
+    if "," not in separator and sometimes():
+        rows = [[cell.replace(".", ",") for cell in row] for row in rows]
+    rows = [header, *rows]
+    if sometimes():
+        index = "index" if separator.isspace() else ""
+        rows = [[str(k - 1) if k else index, *row] for k, row in enumerate(rows)]
+    if sometimes():
+        rows = [[f'"{cell}"' for cell in row] for row in rows]
+    text = [separator.join(row) + separator * (count == 8) for row in rows]
+    text[0] = random.choice(["", "", "# ", "#", "% "]) + text[0]
+    for where in range(sometimes(), -1, -1):
+        text.insert(random.randint(1, len(text)), ["", "# checked, 2 times"][where])
+    above = ["", "Run 12", "Bench test, day 2", "# logger 1.5", f"Rate{separator}4", "2024-05-03"]
+    text = random.sample(above, random.randint(0, 3)) + text
+    content = random.choice(["\n", "\r\n", "\r"]).join(text)
+    assert read(content) == (names, [k / 4 for k in range(count)], values), content
+
+
 SETTLED = [
     ("t\ty\n0\t1,250\n1\t2,500\n", "--decimal", {"decimal": "comma"}, [0, 1], [1.25, 2.5]),
     ("t;y\n0;950\n1;1.050\n", "--decimal", {"decimal": "comma"}, [0, 1], [950, 1050]),
@@ -195,6 +229,7 @@ def test_a_bad_row_is_refused_with_its_line_wherever_it_stands(bad, row):
         ("time,y\n0,1,5\n1,2,5\n", "has 2 cells, but the rows below have 3"),
         ("time,y1,y2\n0,1\n1,2\n", "has 3 cells, but the rows below have 2"),
         ("t;y\n0.5;1,5\n1.5;2,5\n", "decimal mark is unclear"),
+        ("0,0\n0,1\n0,2\n1,3\n1,4\n1,5\n", "does not rise steadily"),
         ("abc,1\n1,2\n2,3\n", "line 1"),
         (CLEAN + CLEAN, "line 8"),
         ("1," * 1500 + "1\n", "the most is 1,000"),

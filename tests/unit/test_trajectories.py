@@ -144,10 +144,11 @@ def test_repeating_forever_never_ends():
 
 def test_built_in_signals():
     assert signal("step", "--amplitude", "y1=-2", "--for", "2").T.tolist() == [[1] * 2 + [-1] * 19]
-    sine = signal("sine", "--amplitude", "0.5", "--offset", "y1=0", "--period", "4", "--for", "4")
-    np.testing.assert_allclose(sine[::10].T, [[0, 0.5, 0, -0.5, 0]] * 2, atol=1e-12)
+    sine = signal("sine", "--amplitude", "0.5", "--offset", "y1=0", "--period", "4", "--for", "8")
+    np.testing.assert_allclose(sine[20:61:10].T, [[0, -0.5, 0, 0.5, 0]] * 2, atol=1e-12)
+    assert np.abs(sine[[0, 1, -2, -1]]).max() < 1e-3
     chirp = signal("chirp", "--amplitude", "y2=1", "--period", "20", "2", "--for", "2000")[:, 0]
-    half_periods = np.diff(np.flatnonzero(np.diff(chirp > 0))) / 10
+    half_periods = np.diff(np.flatnonzero(np.diff(chirp[1:-1] > 0))) / 10
     assert half_periods[[0, -1]] == pytest.approx([10, 1], rel=0.1)
     prbs = signal("prbs", "--amplitude", "1", "--offset", "0", "--period", "0.1", "--for", "3276.6")
     assert prbs[:, 0] @ np.roll(prbs[:, 0], 5) == prbs[:, 0] @ prbs[:, 1] == -1

@@ -126,7 +126,7 @@ def _play(client: Client, arguments: Namespace) -> Report:
         raise
     finally:
         if arguments.plot and ticks:
-            figure = tracking_figure(rig, {"measured": sketch.run()}, trajectory.source)
+            figure = tracking_figure(rig, {"measured": sketch.run()}, Path(trajectory.source).name)
             save_figure(figure, arguments.plot, force=arguments.force, tables=[tally.table()])
     duration_s, waited_s = max(ticks - 1, 0) * rig.period_s, band.waited_s if band else 0.0
     data = {"ticks": ticks, "duration_s": duration_s, "lead_in_s": lead_in_s, "waited_s": waited_s}
@@ -152,7 +152,7 @@ def _dry_run(rig: Rig, arguments: Namespace) -> Report:
     for name in rig.tracked_names:
         table.append([name, *([f"{x:.5g}" for x in sensors.get(name, [])] or ["holds", "", ""])])
     if arguments.plot:
-        figure = tracking_figure(rig, {"trajectory": sketch.run()}, trajectory.source)
+        figure = tracking_figure(rig, {"trajectory": sketch.run()}, Path(trajectory.source).name)
         save_figure(figure, arguments.plot, force=arguments.force, tables=[table])
     duration_s, keys = (ticks - 1) * rig.period_s, ("min", "max", "max_rate")
     ranges = {name: dict(zip(keys, values, strict=True)) for name, values in sensors.items()}

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 
 from looprig.cli.report import named_values, say
 from looprig.client.client import Client
@@ -95,5 +96,5 @@ def _progress(trajectory: Trajectory, rate_hz: float) -> Iterator[Callable[[int]
     clock = TextColumn(f"{{task.completed:.1f}}{of_all} s")
     console = Console(stderr=True)
     with Progress(name, BarColumn(), clock, console=console, transient=True) as progress:
-        task = progress.add_task(trajectory.source[-40:], total=trajectory.duration_s)
+        task = progress.add_task(Path(trajectory.source).name, total=trajectory.duration_s)
         yield lambda ticks: progress.advance(task, ticks / rate_hz)

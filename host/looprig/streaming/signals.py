@@ -90,9 +90,19 @@ def _wave(kind: str, periods: list[float], seconds: float, channels: int) -> Wav
         return lambda t: bits[(starts + (t / periods[0] + ON_TICK).astype(int)) % PRBS_LENGTH]
     # The frequency grows exponentially, which gives each octave the same time.
     growth = math.log(periods[0] / periods[-1]) / seconds
-    return lambda t: np.sin(
-        2 * np.pi / periods[0] * (np.expm1(growth * t) / growth if growth else t)
-    )
+
+    def swing(t: Floats) -> Floats:
+        turns = (np.expm1(growth * t) / growth if growth else t) / periods[0]
+        fade = _ease(2 * t / periods[0]) * _ease(2 * (seconds - t) / periods[-1])
+        return fade * np.sin(2 * np.pi * turns)
+
+    return swing
+
+
+def _ease(x: Floats) -> Floats:
+    """From 0 to 1 with minimum jerk, so that a sine starts and ends at rest."""
+    x = x.clip(0, 1)
+    return x**3 * (10 - 15 * x + 6 * x**2)
 
 
 def _prbs() -> Floats:

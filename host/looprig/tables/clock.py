@@ -219,9 +219,11 @@ def _unnamed_time(rising: list[Column], block: Block) -> Column:
         if not rivals or (counts_rows(block.values[:, 0]) and block.values.shape[1] == 2):
             return rising[0]
         raise _either([rising[0], *rivals])
-    if len(even) == 1:
+    # A first column that never falls may be a coarse time, and the even one a ramp.
+    first = block.values[:, 0]
+    if len(even) == 1 and ((first[1:] < first[:-1]).any() or first[0] == first[-1]):
         return even[0]
-    raise Unclear("has no header, and its first column does not rise. Give --time COLUMN.")
+    raise Unclear("has no header, and its first column does not rise steadily. Give --time COLUMN.")
 
 
 def _either(choices: Sequence[Column]) -> Unclear:

@@ -15,8 +15,8 @@ from looprig_models.runtime.arrays import Floats
 DAY_S = 86400
 STAMP = re.compile(
     r"(?=.*\d)(?P<date>\d{1,4}(?P<mark>[-/.])\d\d?(?P=mark)\d{1,4}"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}|(?P<days>\d+) days?)?"
-    r"[T, _]*(?:(?P<clock>\d+:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}|(?P<days>\d{1,6}) days?)?"
+    r"[T, _]*(?:(?P<clock>\d{1,6}:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)?"
     r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?)?"
 )
 ISO_START = re.compile(r"\d{4}-\d\d-")

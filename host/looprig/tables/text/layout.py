@@ -15,6 +15,7 @@ from looprig.tables.units import is_unit
 from looprig_protocol.errors import InputError
 
 SAMPLE_LINES = 40
+LAST_LINES = 3
 
 
 class Layout(NamedTuple):
@@ -117,11 +118,11 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _digits_read(sample: Sequence[str], separator: str) -> int:
     """The right separator leaves the most digits in cells that are values."""
-    rows = (cells for line in sample if len(cells := split(line, separator)) > 1)
+    rows = [split(line, separator) for line in reversed(sample)]
+    width = mode(map(len, rows[:LAST_LINES])) if rows else 0
+    rows = [cells for cells in rows[: max(2, len(rows) // 2)] if len(cells) == width > 1]
     values = (cell for cells in rows for cell in cells[:MAX_COLUMNS] if is_value(cell))
-    share = sum(sum(map(str.isdigit, cell)) for cell in values)
-    # Title rows alone do not make a table of one column into several.
-    return share if sample and len(split(sample[-1], separator)) > 1 else share // 2 - 8
+    return sum(sum(map(str.isdigit, cell)) for cell in values)
 
 
 def _shape(sample: Sequence[str], separator: str, source: str) -> _Shape:
@@ -130,15 +131,16 @@ def _shape(sample: Sequence[str], separator: str, source: str) -> _Shape:
     if not rows:
         raise InputError(f"{source} has no rows of numbers. Is it the right file, and complete?")
     # In a short file, title rows with a number in them may outnumber the data.
-    rows = rows[-max(3, len(rows) // 2) :]
-    width = mode(map(len, reversed(rows) if len(rows) > 2 else rows))
+    last = rows[-min(max(LAST_LINES, len(rows) // 2), 2 * LAST_LINES + 1) :]
+    width = mode(map(len, reversed(last)))
     if width > MAX_COLUMNS:
         raise InputError(
             f"{source} has {width:,} columns, and the most is {MAX_COLUMNS:,}. Give each "
             "channel a column, and each moment a row."
         )
-    rows = [cells for cells in rows if len(cells) == width]
-    numeric = [at for at in range(width) if 2 * sum(is_value(r[at]) for r in rows) >= len(rows)]
+    last, rows = ([cells for cells in some if len(cells) == width] for some in (last, rows))
+    counts = [sum(map(is_value, column)) for column in zip(*last, strict=True)]
+    numeric = [at for at, count in enumerate(counts) if 2 * count >= max(counts)]
     has_row_names = bool(re.match(r'"\d+"[^"]+$', sample[-1]))
     return _Shape(width, max(map(_filled, rows)), numeric, widest, has_row_names)
 
@@ -180,9 +182,8 @@ def _choose_header(above: list[_Titles]) -> tuple[_Titles | None, _Titles | None
     """The row of names, and the row of units below it if there is one."""
     # A spreadsheet pads a title with empty cells.
     named = [each for each in above if _filled(each.cells) > 1 or len(each.cells) == 1]
-    timed = [each for each in named if each.names_time]
-    plain = [each for each in named if not each.commented]
-    choices = [each for each in timed if not each.commented] or plain or timed or named
+    sure = [each for each in named if each.names_time and not each.commented]
+    choices = sure or [each for each in named if each.names_time or not each.commented] or named
     if not choices:
         return None, None
     header = choices[-1]
@@ -210,10 +211,10 @@ def _is_numbering(rows: list[list[str]]) -> bool:
 def _check_no_header_is_lost(
     above: Sequence[str], separator: str, shape: _Shape, source: str
 ) -> None:
+    last = max((number for number, line in enumerate(above, 1) if line.strip()), default=0)
     for number, line in enumerate(above, 1):
         cells = split(line.removeprefix(_comment(line)), separator)
-        is_last = not "".join(above[number:]).strip()
-        if _filled(cells) > 1 and is_last and not _comment(line) and separator != " ":
+        if _filled(cells) > 1 and number == last and not _comment(line) and separator != " ":
             if _is_numbering([cells, ["0"]]):
                 return
             problem = "is neither a header nor a row of numbers"

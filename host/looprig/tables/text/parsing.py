@@ -19,7 +19,7 @@ from looprig_protocol.errors import InputError
 
 DECIMAL_SAMPLE_ROWS = 200
 NUMBER_BYTES = b"0123456789+-.eE "
-LINE_COMMENT = re.compile(r"\n\s*[%/`]")
+LINE_COMMENT = re.compile(r"\n[ \t]*[%/`]")
 _decode_numbers = msgspec.json.Decoder(list[float]).decode
 
 
