@@ -91,6 +91,23 @@ def other_arms():
         report(name, [reaching.reach(10)])
 
 
+def standstill(minutes=3):
+    heading(f"Arm: the default standing still for {minutes} minutes")
+    reaching, target = Reaching(seed=SEEDS[0]), [0.4, 0.3]
+    reaching.reach(10, 1.0)
+    reaching.hold(target, 5)
+    before = reaching.controller.snapshot()()
+    runs = (reaching.hold(target, 10).truth[:, 2:] for _ in range(6 * minutes))
+    worst = max(np.linalg.norm(hand - target, axis=1).max() for hand in runs)
+    drifts = [
+        np.linalg.norm(after - before[name]) / (np.linalg.norm(before[name]) or 1)
+        for name, after in reaching.controller.learned.items()
+        if name != "learned.time_learning_s"
+    ]
+    figure("largest error, mm", 1e3 * worst)
+    figure("largest drift of a learned array, %", 100 * max(drifts))
+
+
 def whole_stack():
     heading("Arm: the default through the whole stack")
     random, arm = np.random.default_rng(SEEDS[0]), Arm()
@@ -107,8 +124,8 @@ def whole_stack():
     figure(f"{PHASES[0]}: settling, s", np.median(settling), *SETTLING_S[0])
 
 
-def nengo_step():
-    """Only the neurons and their learning; the feedback law and the Jacobian would be extra."""
+def nengo_simulator():
+    """Only the neurons and their learning, while our step also has the Jacobian and feedback."""
     import nengo
 
     given, torque = np.array([0.5, 0.4, 0.1, 0.1]), np.zeros(2)
@@ -138,7 +155,7 @@ def controller_step(**choices):
 
 def speed():
     heading("Arm: time for a step")
-    with nengo_step() as simulator:
+    with nengo_simulator() as simulator:
         steps = [simulator.step, controller_step(**TEXT, jacobian="known", neurons=1000)]
         steps.append(controller_step())
         times = np.empty((30, len(steps), 200))
@@ -155,5 +172,5 @@ def speed():
 
 
 def run():
-    for section in (ours, baselines, other_arms, whole_stack, speed):
+    for section in (ours, baselines, other_arms, standstill, whole_stack, speed):
         section()

@@ -51,7 +51,7 @@ def test_it_learns_and_what_it_learned_outlasts_the_daemon(start, cli, tmp_path)
     stack.daemon.kill()
     stack.daemon.wait()
     stack.start_daemon()
-    stack.wait_until(lambda status: status["controller"] and status["lock_step"] and status["tick"])
+    stack.wait_until(lambda status: status["controller"] and status["lock_step"])
     client.wait(0.5)
     assert client.status()["mode"] == "fallback"
     assert where(client, "q0", "q1") == pytest.approx(held, abs=0.02)

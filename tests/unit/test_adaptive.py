@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from looprig import Controller, InputError
 from looprig_models.adaptive import build_adaptive
 from looprig_models.plants.arm import Arm
 from looprig_models.simulation import SimulatedRig, simulate
 from looprig_models.simulation.camera import Camera
+from looprig_protocol.rig import Sensor
 from tests.reaching import TRACK_JOINTS, Reaching, rods
 from tests.rigs import preset_rig
 
@@ -57,11 +59,41 @@ def test_other_arms(options):
     assert assert_reaches(reaching).torque_noise < 1.5
 
 
+def test_coarse_encoders_are_not_mistaken_for_shaking():
+    reaching = Reaching(edit={f"sensor.{joint}.encoder.counts_per_turn": 1024 for joint in (0, 1)})
+    assert_reaches(reaching, error_mm=3)
+    assert learned(reaching)["damping_share"] == 0.5
+
+
 def test_it_finds_how_late_a_camera_is():
     reaching = Reaching(seed=9, camera=Camera(25, 0.09))
     reaching.reach(4, 1.2)
     assert_reaches(reaching)
     assert learned(reaching)["camera_delay_s"] == pytest.approx(0.09, abs=0.005)
+
+
+def test_a_turned_camera_is_not_mistaken_for_a_late_one():
+    reaching = Reaching(edit=rods([0.44, 0.53], [2.4, 0.8]), seed=215)
+    reaching.reach(5, 0.8)
+    reaching.change(payload=1.5).reach(4, 0.9)
+    for turn in (-112, 60):
+        reaching.change(camera_turn_deg=turn).reach(1, 0.5)
+        assert learned(reaching)["camera_delay_s"] < 0.005
+        reaching.reach(1, 1.0)
+
+
+class WithHeading(Arm):
+    def outputs(self):
+        return [*super().outputs(), sum(self.state[:3])]
+
+
+def test_three_joints_follow_three_dimensions():
+    rig = preset_rig("arm3", {"plant.noise": None})
+    rig = replace(rig, sensors=[*rig.sensors, Sensor(name="heading", range=(-3.0, 3.0))])
+    arm = WithHeading(**rig.plant.parameters)
+    targets = np.repeat([[0.6, 0.3, 1.2], [0.5, 0.5, 1.6]], 1500, axis=0)
+    run = simulate(SimulatedRig(rig, arm), Controller(build_adaptive(rig)), targets)
+    np.testing.assert_allclose(run.truth[-1, 3:], targets[-1], atol=0.003)
 
 
 def test_the_forms_with_structure_learn_the_constants_of_the_text():

@@ -101,7 +101,8 @@ class PlainKinematics:
         self.form, self.history, self.seen, self.x = form, [q] * 65, q, x
         count = len(form.angles)
         self.theta, self.coupling = np.zeros((2, 2, count))
-        self.p, self.delay, self.variance, self.caution = np.eye(count), 0.0, 0.05**2, 0.0
+        self.p, self.variance = np.eye(count), 0.05**2
+        self.delay = self.proven = self.caution = 0.0
         self.regressor, self.movement, self.turn = np.zeros(count), np.zeros(2), np.zeros(2)
 
     def z(self, q):
@@ -124,10 +125,10 @@ class PlainKinematics:
         h = self.regressor = smooth * (leak * self.regressor + z @ turned)
         self.movement = smooth * (leak * self.movement + moved)
         self.turn = smooth * (leak * self.turn + turned)
-        moving, predicted = np.linalg.norm(self.turn) > 0.003, self.theta @ h
+        moving, predicted = np.linalg.norm(self.turn) > 0.01, self.theta @ h
         miss = self.movement - predicted
-        scale = predicted @ predicted + self.movement @ self.movement + 0.01**2
-        surprised = moving and miss @ miss > scale / 4
+        scale = predicted @ predicted + self.movement @ self.movement
+        surprised = moving and miss @ miss > (scale + 0.01**2) / 4
         if moving and moved.any():
             expected = 0.003**2 + miss @ miss + h @ self.p @ h
             gain = self.p @ h / expected
@@ -141,7 +142,11 @@ class PlainKinematics:
             self.delay = delay
         forgetting = 0.004 * (0.001 * moving + 3 * surprised)
         self.p = self.p + forgetting * (np.eye(len(h)) - self.p)
+        forgetting = 0.004 * (0.001 * moving + 3 * surprised * (self.proven < 0.3))
         self.variance += forgetting * (0.05**2 - self.variance)
+        self.delay -= forgetting * self.delay / 2
+        good = moving and miss @ miss < 0.002 * scale
+        self.proven += 0.004 * (good * (1 - self.proven) / 0.5 - surprised * self.proven / 5)
         self.caution += (surprised - self.caution) * 0.004 / 0.504
         return result
 
@@ -175,7 +180,7 @@ def ours(goal, form, neurons):
             for stage in (1, 2, 3):
                 chain[stage] += (chain[stage - 1] - chain[stage]) / 6
         band = (angles[0] - 3 * angles[1] + 3 * angles[2] - angles[3]) / 0.02**2
-        if np.linalg.norm(band) > 2:
+        if np.linalg.norm(band) > 2 and np.linalg.norm(angles[1] - angles[3]) > 0.2 * 0.04:
             miss = torques[2] - torques[3] - inertia @ band
             inertia = inertia + 15 * 0.004 * np.outer(miss, band) / (band @ band)
 

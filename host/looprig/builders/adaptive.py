@@ -22,9 +22,7 @@ CHOICES = {
 def add_arguments(parser: ArgumentParser) -> None:
     for key, (kinds, meaning) in CHOICES.items():
         names = get_args(kinds)
-        parser.add_argument(
-            f"--{key}", choices=names, help=f"{meaning}; default: {names[0]}"
-        )
+        parser.add_argument(f"--{key}", choices=names, help=f"{meaning}; default: {names[0]}")
 
 
 def build(rig: Rig, arguments: Namespace) -> bytes:

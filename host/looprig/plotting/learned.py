@@ -50,17 +50,18 @@ def learned_figure(
 
 
 def _draw_array(axes: "Axes", name: str, values: Floats) -> None:
-    """A few rows or columns are lines; anything else is a map."""
+    """A few long rows or columns are lines; anything else is a map."""
     axes.set_title(f"{name}, {' by '.join(map(str, values.shape))}")
     axes.locator_params(axis="x", integer=True)
     matrix = np.atleast_2d(values.squeeze())
     matrix = matrix.reshape(-1, matrix.shape[-1])
     matrix = matrix.T if len(matrix) > matrix.shape[1] else matrix
-    if len(matrix) <= MOST_LINES:
+    if len(matrix) <= MOST_LINES < matrix.shape[1]:
         for row in matrix:
             draw(axes, np.arange(len(row)), row, marker="." if len(row) <= MOST_MARKED else "")
         return
     extreme = np.abs(matrix).max() or 1.0
     image = axes.imshow(matrix, aspect="auto", cmap="RdBu_r", vmin=-extreme, vmax=extreme)
     axes.figure.colorbar(image, ax=axes)
+    axes.locator_params(axis="y", integer=True)
     axes.grid(False)

@@ -20,7 +20,7 @@ def classic_command(tick: Tick, design: Design) -> Any:
     """tau = s + Y_d theta_d, with s = K_p J' (x_d - x) - K_v q' and theta_d following Y_d' s."""
     settings, q = design.settings, design.angles(tick.y)
     arm, load = kinematics(tick, design, q), dynamics(tick, design, q)
-    kp = settings.kp or (JOINT_STIFFNESS if design.tracks_joints else HAND_STIFFNESS)
+    kp = settings.kp or _usual_stiffness(design)
     kv = 0.0 if settings.feedback == "p" else design.damping()
 
     def filter_and_weigh(r: Any, hand: Any, q: Any, filtered: Any) -> Parts:
@@ -53,3 +53,10 @@ def classic_command(tick: Tick, design: Design) -> Any:
     if load.learn:
         load.learn(settings.learning_rate * design.period_s * unsaturated * feedback)
     return command
+
+
+def _usual_stiffness(design: Design) -> Any:
+    """In the tracked sensors' units, which may be degrees or pixels."""
+    if design.tracks_joints:
+        return JOINT_STIFFNESS / design.radian
+    return HAND_STIFFNESS / design.reach.mean() ** 2

@@ -10,10 +10,10 @@ from looprig_models.graph import Tick
 
 BAND_S = 0.02
 LEARNING_PER_S = 15.0
-LEAST_ACCELERATION = 2.0
-"""In rad/s^2. Below it, the encoders' steps would teach more than the arm does."""
-SHAKING = 400.0
-"""In rad/s^2: ten times what a reach asks for."""
+# Below these, in radians and seconds, the sensors' noise would teach more than the arm does.
+LEAST_SPEED, LEAST_ACCELERATION = 0.2, 2.0
+SHAKING = 1500.0
+"""In rad/s^2: far above what a reach asks for, or a step of a 1,024-count encoder feigns."""
 DAMPING_SHARES = (0.05, 0.5)
 BACKING_OFF_S, RECOVERY_S = 0.1, 300.0
 
@@ -28,14 +28,16 @@ def learned_inertia(tick: Tick, design: Design, q: Any) -> Any:
     # A second difference describes the moment one step ago.
     earlier = tick.applied - change(tick, "last_applied", tick.applied)
     torques = low_pass_chain(tick, "band_torques", earlier, smoothing, 3)
+    speed = np.array([0, 1, 0, -1]) / (2 * BAND_S) @ angles
     acceleration = np.array([1, -3, 3, -1]) / BAND_S**2 @ angles
     torque = np.array([0, 0, 1, -1]) @ torques
 
     inertia = tick.learned("inertia", np.zeros((design.joints, design.joints)))
     energy = acceleration @ acceleration
-    step = LEARNING_PER_S * design.period_s / energy
-    miss = np.where(energy > LEAST_ACCELERATION**2, step, 0.0) * (torque - inertia @ acceleration)
-    tick.store("inertia", inertia + np.outer(miss, acceleration))
+    excited = (energy > LEAST_ACCELERATION**2) & (speed @ speed > LEAST_SPEED**2)
+    step = np.where(excited, LEARNING_PER_S * design.period_s / energy, 0.0)
+    miss = torque - inertia @ acceleration
+    tick.store("inertia", inertia + np.outer(step * miss, acceleration))
     return inertia
 
 

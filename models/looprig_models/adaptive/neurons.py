@@ -10,7 +10,7 @@ from looprig_models.runtime.arrays import Floats
 
 MEMBRANE_S, REFRACTORY_S = 0.02, 0.002
 PEAK_RATES_HZ = (200, 400)
-INTERCEPTS = (-1.0, 0.9)
+INTERCEPTS = (-0.5, 0.9)
 
 
 class Neurons(NamedTuple):

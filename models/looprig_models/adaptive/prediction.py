@@ -10,21 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from looprig_models.adaptive.camera import Sighting, sighting
+from looprig_models.adaptive.delay import Delay, Fit
 from looprig_models.adaptive.design import Design
 from looprig_models.adaptive.filters import change
 from looprig_models.adaptive.jacobians import Form
 from looprig_models.graph import Tick
-from looprig_protocol.rig.adaptive import LONGEST_CAMERA_DELAY_S
 
 MEMORY_S = 0.1
-LEAST_TURN_RAD = 0.003
+LEAST_TURN_RAD = 0.01
 MISFIT = 0.003
 """How far a good model's prediction may be off."""
 JUMP, LONGEST_LEVER = 0.04, 3.0
-SMALL_MOVEMENT, SURPRISING_SHARE = 0.01, 0.25
+SMALL_MOVEMENT, GOOD_SHARE, SURPRISING_SHARE = 0.01, 0.002, 0.25
 FORGETTING_PER_S, SURPRISED_FORGETTING_PER_S = 1e-3, 3.0
 CAUTION_S = 0.5
-DELAY_VARIANCE = 0.05**2
 
 
 class Evidence(NamedTuple):
@@ -48,8 +47,8 @@ class Belief(NamedTuple):
 def learn_from_prediction(
     tick: Tick, design: Design, form: Form, weights: Any, q: Any, first_delay_s: float
 ) -> Belief:
-    delay_s = tick.learned("camera_delay_s", first_delay_s)
-    seen = sighting(tick, design, q, delay_s)
+    delay = Delay(tick, design, first_delay_s)
+    seen = sighting(tick, design, q, delay.seconds)
     evidence = _gather(tick, design, form, weights, seen)
     predicted = (weights * evidence.regressor).sum(axis=1)
     miss = evidence.movement - predicted
@@ -58,7 +57,6 @@ def learn_from_prediction(
     surprised = evidence.moving * (missed > SURPRISING_SHARE * (scale + SMALL_MOVEMENT**2))
     # Forgetting blends towards the prior, so no variance can ever outgrow that.
     forgetting = FORGETTING_PER_S * evidence.moving + SURPRISED_FORGETTING_PER_S * surprised
-    forgetting = forgetting * design.period_s
 
     groups, count = evidence.regressor.shape
     prior = np.tile(np.eye(count), (groups, 1, 1))
@@ -70,21 +68,12 @@ def learn_from_prediction(
     trust = evidence.moving * seen.fresh / expected
     gain = spread * trust.reshape(groups, 1)
     narrowed = covariance - gain.reshape(groups, count, 1) @ spread.reshape(groups, 1, count)
-    tick.store("covariance", narrowed + forgetting * (prior - narrowed))
+    tick.store("covariance", narrowed + forgetting * design.period_s * (prior - narrowed))
 
-    # The delay is the second stage of Friedland's filter. `coupling` is how far the weights
-    # have bent to excuse each second of it, and `slope` is what they cannot excuse.
-    coupling = tick.learned("delay_coupling", np.zeros(weights.shape))
-    variance = tick.learned("delay_variance", DELAY_VARIANCE)
-    slope = predicted / MEMORY_S - evidence.velocity - (coupling * evidence.regressor).sum(axis=1)
-    coupling = coupling + slope.reshape(-1, 1) * gain
-    weighted = slope * trust * design.reach**-2
-    variance = variance / (1 + variance * (weighted @ slope))
-    later_s = np.clip(delay_s + variance * (weighted @ miss), 0, LONGEST_CAMERA_DELAY_S)
-    tick.store("camera_delay_s", later_s)
-    tick.store("delay_coupling", coupling)
-    tick.store("delay_variance", variance + forgetting * (DELAY_VARIANCE - variance))
-    tick.store("kinematics", weights + miss.reshape(-1, 1) * gain - coupling * (later_s - delay_s))
+    slope = predicted / MEMORY_S - evidence.velocity
+    good = evidence.moving * (missed < GOOD_SHARE * scale)
+    fit = Fit(evidence.regressor, miss, slope, gain, trust, evidence.moving, good, surprised)
+    tick.store("kinematics", weights + miss.reshape(-1, 1) * gain + delay.learn(fit))
 
     caution = tick.state("caution", seed=0.0)
     tick.store("caution", caution + design.smoothing(CAUTION_S) * (surprised - caution))

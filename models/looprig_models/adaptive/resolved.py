@@ -14,15 +14,20 @@ from looprig_models.adaptive.probing import probing_speed
 from looprig_models.graph import Tick
 from looprig_models.graph.slow import every
 
-# Rates are multiples of the approach rate, and distances are shares of the hand's reach.
+# Multiples of the approach rate, or for the acceleration of its square.
 SPEED_LOOP = 3.0
 INTEGRAL = 1.0
 ACCELERATION_LIMIT = 0.7
 POSTURE = 0.1
+
 PLAN_S = 0.012
+SLOWING = 8.0
+"""A Jacobian that is wrong all the time divides the approach rate by one more than this."""
+# Distances are shares of the hand's reach.
 FASTEST_TARGET_PER_S = 4.0
 LEAST_DAMPING, DAMPING_BY_ERROR = 1e-3, 0.5
-SLOWING = 8.0
+MARGIN = 0.02
+"""The share of a joint's travel that stays free before each limit."""
 
 
 def resolved_command(tick: Tick, design: Design) -> Any:
@@ -81,7 +86,7 @@ def _wanted_speed(tick: Tick, design: Design, q: Any, arm: Kinematics) -> Any:
     rate, target = design.settings.approach_rate, tick.r[0]
     error = target - arm.hand
     # A step of the target is no speed to follow.
-    fastest = FASTEST_TARGET_PER_S * design.reach.max()
+    fastest = FASTEST_TARGET_PER_S * design.reach
     target_speed = np.clip(change(tick, "last_target", target) / design.period_s, -fastest, fastest)
     if arm.caution is not None:
         rate = rate / (1 + SLOWING * arm.caution)
@@ -93,7 +98,7 @@ def _wanted_speed(tick: Tick, design: Design, q: Any, arm: Kinematics) -> Any:
     if arm.doubt is not None:
         speed = speed + probing_speed(tick, design, arm.doubt, error)
     if np.isfinite(design.limits).any():
-        margin = 0.02 * (design.travel[1] - design.travel[0])
+        margin = MARGIN * (design.travel[1] - design.travel[0])
         low, high = design.limits[0] + margin, design.limits[1] - margin
         speed = np.clip(speed, rate / 2 * (low - q), rate / 2 * (high - q))
     return speed

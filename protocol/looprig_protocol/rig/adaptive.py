@@ -26,7 +26,7 @@ class AdaptiveSettings(Table, frozen=True, kw_only=True):
     kv: list[Positive] | None = None
     """Each joint's damping. Default: from its fallback's `kd`."""
     kp: Positive | None = None
-    """Stiffness of `p`, `pd` and `pid`. Default: 25 at the joints, or 300 at the hand."""
+    """Stiffness of `p`, `pd` and `pid`. Default: 25 a radian, or 300 for a hand in ±1 m."""
     ki: NotNegative | None = None
     """Integral gain of `pid`. Default: 1.4 times `kp`."""
     target_filter_s: NotNegative = 0.1
