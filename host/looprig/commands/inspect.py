@@ -9,6 +9,7 @@ It needs no rig file. The options for tables mean the same to `train` and `strea
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +101,17 @@ def _recording(path: Path, arguments: Namespace) -> Report:
     return Report(about, "\n".join([*lines, *about["warnings"]]))
 
 
+def _flattened(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Nested settings as dotted keys, without those that are unset."""
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _flattened(f"{path}.{key}" if path else key, each)
+    elif value is not None:
+        yield path, (f"{value:.6g}" if isinstance(value, float) else str(value))[:100]
+
+
 def _controller(path: Path) -> Report:
     import msgspec
 
@@ -118,8 +130,8 @@ def _controller(path: Path) -> Report:
         "actuators": ", ".join(f"{name} ({low:g} to {high:g})" for name, (low, high) in limits),
         "preview": f"{about.preview} tick(s)",
         "model's lag": ", ".join(f"{x} {m.lag_ticks / about.rate_hz:.3g} s" for x, m in lags),
-        "learns": ", ".join(f"{name} {shape}" for name, shape in learned.items()),
-        **{key: str(value)[:200] for key, value in about.origin.items() if key != "kind"},
+        "learns": ", ".join(name.partition(".")[2] for name in learned),
     }
+    rows |= {key: text for key, text in _flattened("", about.origin) if key not in rows}
     data = msgspec.to_builtins(about) | {"digest": controller.digest, "learned": learned}
     return Report(data, aligned([[key, text] for key, text in rows.items() if text]))

@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from looprig.cli.connecting import add_daemon
 from looprig.cli.report import Report, named_values
@@ -43,10 +44,11 @@ def run(arguments: Namespace) -> Report:
         check_output(arguments.output, force=arguments.force)
     if arguments.plot:
         check_figure_output(arguments.plot, force=arguments.force)
+    other = Controller.load(arguments.controller) if arguments.controller else None
     recording = open_recording(arguments.recording, arguments)
     samples, names = recording.samples, recording.rig.actuator_names
-    if arguments.controller:
-        commands = replay_other(samples, Controller.load(arguments.controller))
+    if other:
+        commands = replay_other(samples, other)
         replayed, recorded, skipped = ~np.isnan(commands[:, 0]), _commanded(samples), 0
         nothing = "Nothing was followed in {}, so a controller has no reference to work on."
     else:
@@ -54,6 +56,7 @@ def run(arguments: Namespace) -> Report:
         skipped = int(np.count_nonzero(samples.flags & Flag.STEPPED) - replayed.sum())
         nothing = "No controller ran in {}. Name one to try with --controller FILE.onnx."
     if not replayed.any():
+        nothing = "{} was cut off before its controller's checkpoint." if skipped else nothing
         raise InputError(nothing.format(recording.source))
     _save(samples, replayed, recorded, commands, arguments)
 
@@ -72,7 +75,7 @@ def run(arguments: Namespace) -> Report:
         text += f"\n{skipped:,} more could not be replayed: their checkpoint is not in the file."
     data = {"exact": first_s is None, "ticks": len(gaps), "skipped_ticks": skipped}
     differences = {"first_difference_s": first_s, "max_difference": largest, "rms_difference": rms}
-    return Report(data | differences, text, first_s is not None and not arguments.controller)
+    return Report(data | differences, text, first_s is not None and not other)
 
 
 def _commanded(samples: Samples) -> Floats:
@@ -82,7 +85,11 @@ def _commanded(samples: Samples) -> Floats:
 
 
 def _save(
-    samples: Samples, replayed: np.ndarray, recorded: Floats, commands: Floats, arguments: Namespace
+    samples: Samples,
+    replayed: NDArray[np.bool_],
+    recorded: Floats,
+    commands: Floats,
+    arguments: Namespace,
 ) -> None:
     actuators = samples.rig.actuators
     if arguments.output:

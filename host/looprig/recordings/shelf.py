@@ -34,9 +34,10 @@ def list_recordings(arguments: Namespace) -> list[dict[str, Any]]:
 def find_recording(name: str, arguments: Namespace) -> dict[str, Any]:
     listed = list_recordings(arguments)
     for entry in reversed(listed):
-        if name in (LATEST, entry["name"], entry["name"].removesuffix(".mcap")):
+        is_latest = name == LATEST and entry["bytes"]  # A new file is empty for a moment.
+        if is_latest or name in (entry["name"], entry["name"].removesuffix(".mcap")):
             return dict(entry)
-    if not listed and name == LATEST:
+    if name == LATEST:
         raise InputError("This rig has no recordings yet. The daemon records whenever it runs.")
     raise InputError(f"There is no file or recording {name!r}. `looprig recordings` lists them.")
 
@@ -69,6 +70,7 @@ def open_recording(name: str, arguments: Namespace) -> Recording:
     recording = load_recording(name, arguments)
     if not len(recording.samples):
         raise InputError(f"{recording.source} holds no samples. See `looprig recordings`.")
-    if recording.caveat:
+    # The daemon's own last file is open as a rule; a copy that is not closed was cut off.
+    if recording.caveat and (recording.damaged_records or Path(name).exists()):
         say(recording.caveat)
     return recording

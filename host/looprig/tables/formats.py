@@ -24,6 +24,14 @@ MAX_WORKBOOK_BYTES = 500 * 10**6
 STANDARD_INPUT = Path("-")
 MCAP_START, NPY_START, ZIP_START = b"\x89MCAP", b"\x93NUMPY", b"PK\x03\x04"
 SHEET_ROWS = 2000
+OTHER_KINDS = {
+    ".toml": "a rig file, which goes after --rig",
+    ".onnx": "a controller, which is for `looprig load`",
+    ".npz": "an archive of arrays",
+    ".mat": "a MATLAB file",
+    ".ods": "an OpenDocument sheet",
+    ".json": "JSON",
+}
 
 
 def source_name(path: Path) -> str:
@@ -47,6 +55,8 @@ def read_grid(path: Path, options: TableOptions) -> Grid:
     start = first_bytes(path)
     if start and path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over 2 GB, the most for a file. Split it, or use a pipe.")
+    if kind := OTHER_KINDS.get(path.suffix.lower()):
+        raise InputError(f"{path} is {kind}. A table is CSV or other text, .xlsx, .npy or .mcap.")
     if start.startswith(MCAP_START):
         return _recording(path)
     if start.startswith(NPY_START):
