@@ -83,6 +83,12 @@ def disk_margin(sensitivity: Spectrum) -> float:
     return float(1 / (sizes @ direction / direction).max())
 
 
+def reaction_ticks(sensitivity: Spectrum, frequencies: Floats) -> float:
+    """One over the frequency up to which the loop rejects a load."""
+    passed = _power(sensitivity).sum(axis=1) > 0.5
+    return float(1 / frequencies[np.argmax(passed)])
+
+
 def fragility(margin: float, wanted: float) -> float:
     """A cost and not a bar, since an unstable rig may leave no controller that margin."""
     return 15 * max(float(np.log(wanted / margin)), 0.0)

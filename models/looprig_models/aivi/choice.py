@@ -12,6 +12,7 @@ from looprig_models.aivi.analysis import (
     fragility,
     frequencies_for,
     is_settling,
+    reaction_ticks,
 )
 from looprig_models.aivi.rehearsal import Rehearsal
 from looprig_models.aivi.search import descend
@@ -21,7 +22,7 @@ from looprig_models.identification import Model
 from looprig_models.identification.state_space import Spectrum, StateSpace, signals
 from looprig_models.runtime.arrays import Floats
 
-REHEARSAL_TICKS = 40_000
+REHEARSAL_TICKS = 50_000
 """All candidates together may be simulated for about this long."""
 
 
@@ -30,6 +31,7 @@ class Verdict(NamedTuple):
     scores: list[Score]
     """On the model, then on each witness."""
     margin: float
+    reaction_ticks: float
 
     @property
     def score(self) -> Score:
@@ -80,18 +82,38 @@ class Chooser:
 
     def by_rehearsal(
         self, start: Floats, rehearsal: Rehearsal, rehearse: Callable[[Settings], Score]
-    ) -> Floats:
-        """Corrects for what analysis cannot see: saturation, and the slopes of the curves."""
+    ) -> tuple[Settings, float]:
+        """The settings and their disk margin.
+
+        It adds what analysis cannot see: saturation, the slopes of the curves, and the
+        observer's calm, whose log10 is one more entry at the end of the point.
+        """
+
+        def checked(point: Floats) -> tuple[Settings, float] | None:
+            settings = settings_at(point[:-1])
+            calm = min(10 ** point[-1], 1.0)
+            verdicts = [
+                self.analyse(settings._replace(calm=share).calmed())
+                for share in (1.0, calm**0.5, calm)
+            ]
+            if not (verdicts[0] and all(each and self.is_stable(each) for each in verdicts)):
+                return None
+            ticks = verdicts[0].reaction_ticks / 2
+            return settings._replace(calm=calm, alert_ticks=ticks), verdicts[0].margin
 
         def cost(point: Floats, to_beat: float) -> float:
-            settings = settings_at(point)
-            verdict = self.analyse(settings)
-            if verdict is None or not self.is_stable(verdict):
+            if not (found := checked(point)):
                 return np.inf
-            return rehearse(settings).cost + fragility(verdict.margin, self._wanted_margin)
+            return rehearse(found[0]).cost + fragility(found[1], self._wanted_margin)
 
-        budget = max(3, REHEARSAL_TICKS // rehearsal.ticks)
-        return descend(cost, [start], self._directions() / 2, finest=0.25, budget=budget)[0]
+        plans, moves, _, rate, *_ = (np.pad(each, ((0, 0), (0, 1))) for each in self._axes())
+        fixed, calm = np.append(start, 0.0), np.eye(len(start) + 1)[-1]
+        starts = [fixed, fixed - calm, fixed - 1.5 * calm + 0.3 * rate[0]]
+        directions = np.vstack([*plans, (rate - calm) / 2, moves.sum(axis=0), calm]) / 2
+        budget = REHEARSAL_TICKS // rehearsal.ticks - len(starts)
+        found = checked(descend(cost, starts, directions, finest=0.25, budget=budget)[0])
+        assert found
+        return found
 
     def _axes(self) -> list[Floats]:
         return signals(self._actuators, self._actuators, 1, 1, 1, 1)
@@ -129,7 +151,12 @@ class Chooser:
             analysis.score(feedback, feedforward, sensitivity)
             for analysis, sensitivity in zip(self._analyses, sensitivities, strict=True)
         ]
-        return Verdict(controller, scores, disk_margin(sensitivities[0]))
+        return Verdict(
+            controller,
+            scores,
+            disk_margin(sensitivities[0]),
+            reaction_ticks(sensitivities[0], self._frequencies),
+        )
 
     def _find_feedback(self, settings: Settings) -> tuple[StateSpace, Spectrum]:
         controller = self.designer.feedback(settings).in_loop(self._task.rig.delay_ticks)

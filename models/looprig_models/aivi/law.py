@@ -19,6 +19,23 @@ from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
+ALARM, ALARM_WIDTH = 7.0, 6.0
+"""Alertness starts this far above the evidence's usual sum of squares, and is full this much on."""
+
+
+class Alert(NamedTuple):
+    """What a law adds while the rig keeps surprising it, as it does after a change of load."""
+
+    surprise: Floats
+    """The error of the observer's prediction."""
+    evidence: Floats
+    """Its running mean, scaled so that noise alone gives each entry a variance of 1."""
+    update: Floats
+    command: Floats
+    """These two act on the surprise, times an alertness from 0 to 1."""
+    fading: float
+    """What is left of the alertness a tick later."""
+
 
 class Law(NamedTuple):
     """Matrices on the stacked [state, y, r, queue], in the model's scale.
@@ -32,6 +49,7 @@ class Law(NamedTuple):
     seed: Floats
     """The state on taking over. Its columns for the state are zero."""
     curves: Sequence[Curve]
+    alert: Alert | None = None
 
     def in_loop(self, delay_ticks: int) -> StateSpace:
         """From y and r to the inputs in force, while no actuator saturates."""
@@ -45,7 +63,7 @@ class Law(NamedTuple):
         return StateSpace(*np.hsplit(step, [-inputs]), *np.hsplit(in_force, [-inputs]))
 
     def trace(self, tick: Tick, rig: Rig, model: Model) -> Any:
-        """All scaling is folded into the matrices, which leaves about a dozen nodes."""
+        """All scaling is folded into the matrices, which leaves one or two dozen nodes."""
         data, size, depth = model.data, len(self.update), 1 + rig.delay_ticks
         y, r, queue, one = signals(len(rig.sensors), len(rig.tracked), depth * len(self.curves), 1)
         y = ((y - np.outer(data.y_centre, one)) / data.y_scale[:, None])[model.sensors]
@@ -59,9 +77,16 @@ class Law(NamedTuple):
         meaning = block_diag(np.eye(size), meaning)
         state = tick.state("estimates", seed=(self.seed @ meaning)[:, size:] @ heard)
         stacked = np.concatenate([state, heard])
-        tick.store("estimates", self.update @ meaning @ stacked)
-        inverses = [curve.inverse for curve in self.curves]
-        stacked, meaning = _bend(stacked, self.command @ meaning, inverses)
+        update, command = self.update @ meaning, self.command @ meaning
+        if alert := self.alert:
+            evidence = alert.evidence @ meaning / ALARM_WIDTH**0.5 @ stacked
+            alarm = evidence @ evidence - (len(evidence) + ALARM) / ALARM_WIDTH
+            alertness = np.maximum(np.minimum(alarm, 1.0), tick.state("alertness", seed=1.0))
+            tick.store("alertness", alertness * alert.fading)
+            stacked = np.concatenate([alertness * (alert.surprise @ meaning @ stacked), stacked])
+            update, command = np.hstack([alert.update, update]), np.hstack([alert.command, command])
+        tick.store("estimates", update @ stacked)
+        stacked, meaning = _bend(stacked, command, [curve.inverse for curve in self.curves])
         meaning = meaning * data.u_scale[:, None]
         meaning[:, -1] += data.u_centre
         return meaning @ stacked

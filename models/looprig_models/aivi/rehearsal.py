@@ -16,9 +16,7 @@ from looprig_models.simulation import SimulatedRig, simulate
 from looprig_protocol.rig import Actuator, Rig, Sensor
 from looprig_protocol.rig.sensor import Outside
 
-LEVELS = np.array([0.3, 0.9, -0.7, -0.9, -0.2, 0.7, -0.4, 0.0])
-"""Their steps have the spread of sizes that levels drawn evenly from -1 to 1 give."""
-MOST_TICKS = 16_000
+USUAL_TICKS, MOST_TICKS = 2400, 16_000
 FAILED = Score(np.inf, np.inf, np.array([np.inf]))
 
 
@@ -80,7 +78,8 @@ class Rehearsal:
             sensors=sensors,
             actuators=actuators,
         )
-        count = int(np.clip(MOST_TICKS // (2 * task.hold), 2, len(LEVELS)))
+        count = max(USUAL_TICKS // (2 * task.hold), min(MOST_TICKS // (2 * task.hold), 8), 3)
+        self._generator = np.random.default_rng(seed)
         self.ticks = 2 * count * task.hold
         self._scale = data.y_scale[rig.tracked_indices]
         levels = task.centre + task.amplitude * self._steps(len(rig.tracked), count, 0.0)
@@ -89,10 +88,15 @@ class Rehearsal:
         self._load[: self.ticks // 2] = 0
 
     def _steps(self, channels: int, count: int, lateness: float) -> Floats:
-        """Each channel goes through the levels from another one, and steps at other times."""
+        """Each channel has its own order of levels, and steps at other times."""
         hold, columns = self._task.hold, []
         for channel in range(channels):
-            levels = np.roll(LEVELS, 3 * channel + round(10 * lateness))[:count] * (-1) ** channel
+            # Of many orders, the one whose steps are most like those of endless random levels.
+            even = (2 * np.arange(count) + 1) / count - 1
+            orders = self._generator.permuted(np.tile(even, (50, 1)), axis=1)
+            sizes = np.diff(orders, prepend=orders[:, -1:])
+            misfits = abs(np.mean(sizes**2, axis=1) - 2 / 3) + abs(orders[:, -1])
+            levels = orders[np.argmin(misfits)]
             late = round(hold * (lateness + 0.5 * channel / channels))
             columns.append(np.append(np.zeros(late), np.tile(levels, 2).repeat(hold))[: self.ticks])
         return np.column_stack(columns)
@@ -112,4 +116,5 @@ class Rehearsal:
             errors = squares.reshape(2, -1, y.shape[1]).mean(axis=1)
             error, loaded_error = (errors / self._scale**2).sum(axis=1)
         moves = np.diff(run.u, axis=0, prepend=[plant.trim]) / self._model.data.u_scale
-        return Score(error, loaded_error, np.sqrt(np.mean(moves**2, axis=0))), errors
+        activity = np.sqrt((moves**2).reshape(2, -1, moves.shape[1]).mean(axis=1).max(axis=0))
+        return Score(error, loaded_error, activity), errors

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from looprig_models.identification import Model
 from looprig_models.runtime import TransferFunction
@@ -17,6 +18,7 @@ LOAD = 0.05
 """Load steps lie within this share of each actuator's span."""
 HOLD, SHORTEST_HOLD = 6.5, 50
 """Time scales between steps, and the fewest ticks."""
+RIPPLE_TICKS = 15
 
 
 class Score(NamedTuple):
@@ -28,10 +30,12 @@ class Score(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """A percent of either error is worth the same. Activity must buy a few of them."""
+        """In ratios, the error without load counts double. Activity must buy a few percent."""
         busy = self.activity.max() / MOST_ACTIVITY
         excess = max(np.log(busy + 1e-12), 0.0)
-        return float(np.log(self.error * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess)
+        return float(
+            np.log(self.error**2 * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess
+        )
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,10 @@ class Task:
 
 
 def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:
-    """The middle and half the width of each tracked sensor's range, stray ends apart."""
-    low, high = np.quantile(model.data.y[:, rig.tracked_indices], [0.05, 0.95], axis=0)
-    return (low + high) / 2, (high - low) / 2 / 0.9
+    """The middle and half the width of each tracked sensor's range, ripple and stray ends apart."""
+    y = uniform_filter1d(model.data.y[:, rig.tracked_indices], RIPPLE_TICKS, axis=0)
+    low, high = np.quantile(y, [0.02, 0.98], axis=0)
+    return (low + high) / 2, (high - low) / 2 / 0.96
 
 
 def demand(

@@ -126,12 +126,11 @@ def _learn(
         def build(settings: Settings, chooser: Chooser = chooser) -> bytes:
             return build_law(task, model, chooser.designer.law(settings))
 
-        point = chooser.by_rehearsal(start, rehearsal, lambda each: rehearse(build(each))[0])
-        settings = settings_at(point)
-        verdict = chooser.analyse(settings)
-        assert verdict
+        settings, margin = chooser.by_rehearsal(
+            start, rehearsal, lambda each: rehearse(build(each))[0]
+        )
         doubt = doubt or "The two halves of the data disagree about the rig. Record a longer log."
-        return Learned(build(settings), verdict.margin, ratio, [] if witnesses else [doubt])
+        return Learned(build(settings), margin, ratio, [] if witnesses else [doubt])
     raise LooprigError(
         "No controller is stable on the model that these logs give, so none was written. Record a "
         "longer log with larger moves, and check `delay_ticks` and the columns."

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from looprig_models.aivi.law import Law, at_rest, realise
+from looprig_models.aivi.law import Alert, Law, at_rest, realise
 from looprig_models.aivi.task import Task
 from looprig_models.identification import Model
 from looprig_models.identification.state_space import StateSpace, signals
@@ -23,6 +23,7 @@ from looprig_models.runtime.arrays import Floats
 
 HORIZON = 100
 """The discount's time constant, in time scales of the reference model."""
+ALERT_WINDOWS = 4
 CENTRING = 10
 """Spare actuators drift back to their usual values over this many time scales."""
 
@@ -40,6 +41,13 @@ class Settings(NamedTuple):
     """It takes a push for a load once it has lasted about this long."""
     trust: float
     """The share of the fitted process noise that it believes."""
+    calm: float = 1.0
+    """The share of `load_rate` that it expects while nothing surprises it."""
+    alert_ticks: float = 1.0
+    """How long it gathers evidence of a change."""
+
+    def calmed(self) -> "Settings":
+        return self._replace(load_rate=self.load_rate * self.calm, calm=1.0)
 
 
 def iterate_values(a: Floats, reach: Floats, penalty: Floats, doublings: int) -> Floats:
@@ -85,6 +93,32 @@ class Designer:
         self.plan = cache(self._find_plan)
 
     def law(self, settings: Settings) -> Law:
+        """Loads change seldom and then abruptly, so the observer has a calm and an alert gain."""
+        alert = self._fixed_law(settings)
+        if settings.calm == 1:
+            return alert
+        calm = self._fixed_law(settings.calmed())
+        size, sensors = len(calm.update), len(self._c)
+        state, mean, y, r, queue = signals(
+            size, sensors, sensors, self._tracked, self._actuators * (1 + self._delay_ticks)
+        )
+        heard = np.vstack([state, y, r, queue])
+        surprise = y - self._c @ (state[: len(self._a)] + self._b @ queue[: self._actuators])
+        share = 1 / (1 + settings.alert_ticks)
+        whiten = np.linalg.inv(np.linalg.cholesky(self._model.covariance))
+        evidence = (1 - share) * mean + np.sqrt(share * (2 - share)) * whiten @ surprise
+        from_y = slice(size, size + sensors)
+        extra = np.pad((alert.update - calm.update)[:, from_y], ((0, sensors), (0, 0)))
+        fading = 1 - share / ALERT_WINDOWS
+        return Law(
+            np.vstack([calm.update @ heard, evidence]),
+            calm.command @ heard,
+            np.vstack([calm.seed @ heard, 0 * mean]),
+            calm.curves,
+            Alert(surprise, evidence, extra, (alert.command - calm.command)[:, from_y], fading),
+        )
+
+    def _fixed_law(self, settings: Settings) -> Law:
         feedback, plan = self.feedback(settings), self.plan(settings.plan_penalties)
         estimate, copy, y, r, queue = signals(
             len(self._a), len(plan.a), len(self._c), self._tracked,

@@ -11,13 +11,13 @@ from looprig_models.runtime.arrays import Floats
 
 TRIAL_KNOTS, MOST_KNOTS = 40, 14
 FLATTEST = 0.1
-"""Of the mean slope. The controller inverts the curve, so no part may be flat."""
+"""Of the mean slope. The controller inverts the curve, so only its ends may be flat."""
 LEAST_GAIN = 0.03
 """The share of the prediction error that curves must remove to be believed."""
 
 
 class Curve(NamedTuple):
-    """Straight between its points, rising, and straight on beyond them."""
+    """Straight between its points, never falling, and straight on beyond them."""
 
     x: Floats
     y: Floats
@@ -28,7 +28,10 @@ class Curve(NamedTuple):
 
     @property
     def inverse(self) -> "Curve":
-        return Curve(self.y, self.x)
+        """It leaves out flat ends, where more of the actuator would do nothing."""
+        rising = np.flatnonzero(np.diff(self.y) > 0)
+        kept = slice(rising[0], rising[-1] + 2)
+        return Curve(self.y[kept], self.x[kept])
 
     def hinges(self) -> tuple[Floats, Floats, float]:
         """Such that the curve is weights @ maximum(x, knots) + offset."""
@@ -121,7 +124,11 @@ def _improve(stretches: Sequence[Stretch], equations: list[Equation], actuator: 
     order = np.argsort(chosen[1:])
     x = np.concatenate([[u.min()], knots[np.array(chosen[1:], int)[order]], [u.max()]])
     slopes = np.cumsum(np.append(weights[0], weights[1:][order]))
-    slopes = np.maximum(slopes, FLATTEST * abs(slopes @ np.diff(x)) / np.ptp(x))
+    floor = FLATTEST * slopes @ np.diff(x) / np.ptp(x)
+    if floor <= 0:
+        return Curve.straight()
+    first, last = np.flatnonzero(slopes > floor)[[0, -1]]
+    slopes = np.pad(np.maximum(slopes[first : last + 1], floor), (first, len(slopes) - last - 1))
     y = np.append(0.0, np.cumsum(slopes * np.diff(x)))
     # Of unit slope on the whole, so that a linear controller sees the same rig with or without.
     slope, offset = np.polyfit(u, np.interp(u, x, y), 1)

@@ -92,9 +92,9 @@ class Equation:
         """For each stretch: 1, but less where the rig did something that no equation follows."""
         powers = [uniform_filter1d(each**2, BURST_TICKS) for each in self._unweighted_errors()]
         together = np.concatenate(powers)
-        usual = max(3 * np.median(together), 0.1 * together.mean())
+        usual = max(2 * np.median(together), 0.02 * together.mean())
         return [
-            np.pad(usual / np.maximum(power, usual), (skip, 0), mode="edge")
+            np.pad(np.clip(usual / (power + 1e-300), 0.01, 1) ** 2, (skip, 0), mode="edge")
             for power, skip in zip(powers, self._skips, strict=True)
         ]
 
