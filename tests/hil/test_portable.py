@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from looprig.cli.main import run
 from looprig_protocol.keys import Keyring
@@ -16,7 +17,7 @@ POSIX = {"fcntl", "termios", "resource", "tty", "pty", "pwd", "grp", "curses", "
 real_import = builtins.__import__
 def guarded(name, globals=None, *rest, **named):
     if name in POSIX and (globals or {}).get("__name__", "").startswith("looprig"):
-        raise ModuleNotFoundError(name)
+        raise ModuleNotFoundError(name, name=name)
     return real_import(name, globals, *rest, **named)
 builtins.__import__ = guarded
 for module, names in {
@@ -29,13 +30,18 @@ for module, names in {
     for name in names.split():
         if hasattr(module, name):
             delattr(module, name)
-import numpy, looprig
-from looprig.cli.main import Parser, add_command, command_files, run
+import importlib, pkgutil, looprig, looprig_models, looprig_protocol
+from looprig.cli.main import run
 for name in looprig.__all__:
     getattr(looprig, name)
-for name, file in command_files().items():
-    if name not in ("sim", "daemon", "inject", "flash", "demo"):
-        add_command(Parser(), file)
+NEED_POSIX = ("looprig.simulator", "looprig.commands.sim", "looprig.flashing", "looprig.__main__")
+for package in (looprig, looprig_models, looprig_protocol):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        if not module.name.startswith(NEED_POSIX):
+            try:
+                importlib.import_module(module.name)
+            except ModuleNotFoundError as error:
+                assert error.name not in POSIX, module.name  # Else an extra is not installed.
 for line in sys.argv[1:]:
     assert run(line.split()) == 0, line
 """
@@ -44,7 +50,8 @@ for line in sys.argv[1:]:
 def test_a_laptop_needs_nothing_of_posix(start, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     port = free_ports()
-    start("rc", edit={"remote.address": "127.0.0.1", "remote.port": port})
+    stack = start("rc", edit={"remote.address": "127.0.0.1", "remote.port": port})
+    recording = stack.wait_until(lambda status: status["recording"]["file"])["recording"]["file"]
     run(["keys", "allow", "ada", Keyring.of_user().identity().public])
     rig_key = Keyring(RigPaths("rc").keys).identity().public
     (laptop := tmp_path / "laptop").mkdir()
@@ -59,6 +66,12 @@ def test_a_laptop_needs_nothing_of_posix(start, tmp_path, monkeypatch):
         f"arm {there}",
         f"stream path.csv {there}",
         f"stop {there}",
+        f"reload {there}",
+        f"recordings --download {Path(recording).stem} -o run.mcap {there}",
+        "export run.mcap -o run.csv",
+        "plot run.mcap -o run.png",
+        "replay run.mcap",
+        "inspect path.csv",
     ]
     result = subprocess.run(
         [sys.executable, "-c", WITHOUT_POSIX, *lines], cwd=laptop, capture_output=True, text=True
