@@ -45,3 +45,7 @@ def __getattr__(name: str) -> object:
         if name in names:
             return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'looprig' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,6 @@
 """Reading and writing users' files, with nothing lost and nothing replaced unasked."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -28,8 +29,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def check_output(path: Path, *, force: bool) -> None:
@@ -40,3 +44,5 @@ def check_output(path: Path, *, force: bool) -> None:
         raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Create it first.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"You may not write in the folder {path.parent}. Choose another.")

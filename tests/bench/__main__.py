@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Sections work in folders of their own, and the programs that they start import from here.
+os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])
 
 from tests.bench import scoring
 

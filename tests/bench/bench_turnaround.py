@@ -16,7 +16,6 @@ TICKS = 5000
 NATIVE = {"board.model": "native"}
 SUBSCRIBER = "from looprig import Client\nfor _ in Client('loaded.toml').subscribe(): pass"
 LOADER = "from looprig import Client\nwhile True: Client('loaded.toml').load('network.onnx')"
-# Plays the browser: reads whatever the dashboard's page would.
 VIEWER = Path(__file__).parent / "loop/viewer.py"
 
 

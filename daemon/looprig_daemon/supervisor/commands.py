@@ -115,6 +115,8 @@ class Commands:
         self._order("zero", on_reply, channels=sorted({encoders[name] for name in names}))
 
     def set(self, request: requests.Set, caller: Caller) -> None:
+        for name in request.values.keys() & self._rig.actuator_names:
+            raise InputError(f"{name!r} is an actuator. Set it by hand with `looprig drive`.")
         _check_names(list(request.values), self._rig.tracked_names, "tracked sensor")
         for sensor in self._rig.tracked:
             if sensor.name in request.values:

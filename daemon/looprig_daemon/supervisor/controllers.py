@@ -118,6 +118,8 @@ class Controllers:
         self.load(requests.Load(content, name), caller, fresh)
 
     def unload(self, request: requests.Unload, caller: Caller) -> None:
+        if request.shadow and not self.shadow:
+            raise LooprigError("No shadow is loaded. Leave out --shadow to unload the controller.")
         if request.shadow:
             self.shadow = None
         elif self.active and self.active.temporary and self._stored.now.controller:

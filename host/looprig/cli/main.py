@@ -61,6 +61,8 @@ def parse(words: list[str]) -> argparse.Namespace:
 
         argcomplete.autocomplete(overview(os.environ["COMP_LINE"].split()[1:2]))
     files = command_files()
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     if not words or words[0] in ("-h", "--help", "--version"):
         overview([]).parse_args(words or ["--help"])
     if words[0].startswith("-"):

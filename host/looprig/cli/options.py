@@ -4,6 +4,8 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
+from looprig_protocol.errors import InputError
+
 
 def add_rig(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -59,6 +61,14 @@ def named_text(text: str) -> tuple[str, str]:
     if not (name and equals):
         raise ArgumentTypeError(f"write {text!r} as NAME=VALUE, with no spaces around the =")
     return name.strip(), value.strip()
+
+
+def by_name(pairs: list[tuple[str, float]]) -> dict[str, float]:
+    values = dict(pairs)
+    for name, value in pairs:
+        if values[name] != value:
+            raise InputError(f"{name} is given two values. Give it one.")
+    return values
 
 
 def named_number(text: str) -> tuple[str, float]:

@@ -1,6 +1,7 @@
 """The Python face of a daemon. numpy is imported only by the calls that need it."""
 
 import contextlib
+import math
 import time
 from collections.abc import Generator, Iterable, Mapping
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import msgpack
 
 from looprig.client.connection import REPLY_S, Connection
-from looprig_protocol.errors import LooprigError
+from looprig_protocol.errors import InputError, LooprigError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
     from looprig.client.playback import Playback
     from looprig.client.samples import Samples
     from looprig_models.planning.preview_filter import PreviewFilter
-    from looprig_models.runtime import Description
+    from looprig_models.runtime import Controller, Description
     from looprig_models.runtime.arrays import Floats
     from looprig_protocol.rig import Rig
 
 LOAD_S = 60.0
+YEAR_S = 365 * 86400
 LONGEST_WAIT_TICKS = 1000
 
 
@@ -35,6 +37,10 @@ class Client:
     def __init__(self, rig: Path | str = "rig.toml", *, connect: str | None = None) -> None:
         self.connection = Connection(Path(rig), connect)
         self.request = self.connection.request
+        self._address = connect or str(rig)
+
+    def __repr__(self) -> str:
+        return f"<looprig.Client of {self._address}>"
 
     def __enter__(self) -> Self:
         return self
@@ -108,20 +114,25 @@ class Client:
 
     def wait(self, seconds: float) -> None:
         """Lets this much of the rig's time pass, also on a lock-step simulator."""
-        for left in range(self.rig.ticks(seconds), 0, -LONGEST_WAIT_TICKS):
+        for left in range(self.rig.ticks(_checked_duration(seconds)), 0, -LONGEST_WAIT_TICKS):
             ticks = min(left, LONGEST_WAIT_TICKS)
             self.request("wait", 4 * REPLY_S + ticks * self.rig.period_s, ticks=ticks)
 
     def load(
-        self, controller: Path | str | bytes, *, shadow: bool = False, temporary: bool = False
+        self,
+        controller: "Path | str | bytes | Controller",
+        *,
+        shadow: bool = False,
+        temporary: bool = False,
     ) -> dict[str, Any]:
         """Uploads a controller file. After a `temporary` one, `unload` brings the last one back."""
         from looprig_protocol.files import read_controller_file
 
-        if isinstance(controller, bytes):
-            name, content = "controller", controller
-        else:
+        if isinstance(controller, Path | str):
             name, content = Path(controller).name, read_controller_file(Path(controller))
+        else:
+            name = "controller"
+            content = controller if isinstance(controller, bytes) else controller.content
         fields = {"content": content, "name": name, "shadow": shadow, "temporary": temporary}
         loaded: dict[str, Any] = self.request("load", LOAD_S, **fields)["controller"]
         return loaded
@@ -152,7 +163,7 @@ class Client:
         """Sets actuators by hand; the others stay as they are. A safe rig is safe again after."""
         from looprig.client.playback import drive
 
-        return drive(self, values, seconds)
+        return drive(self, _floats(values, {}), _checked_duration(seconds))
 
     def run(
         self,
@@ -187,6 +198,8 @@ class Client:
         self, topic: Literal["samples", "events"] = "samples", timeout_s: float | None = None
     ) -> Generator[dict[str, Any], None, None]:
         """Live batches of samples, or events. It ends after a silence of `timeout_s`."""
+        if topic not in ("samples", "events"):
+            raise InputError(f"There is no topic {topic!r}. Choose 'samples' or 'events'.")
         socket = self.connection.subscribe(topic)
 
         def messages() -> Generator[dict[str, Any], None, None]:
@@ -198,4 +211,14 @@ class Client:
 
 
 def _floats(values: Mapping[str, float] | None, named: dict[str, float]) -> dict[str, float]:
-    return {name: float(value) for name, value in {**(values or {}), **named}.items()}
+    floats = {name: float(value) for name, value in {**(values or {}), **named}.items()}
+    for name, value in floats.items():
+        if not math.isfinite(value):
+            raise InputError(f"{name} is {value}. Give it a finite value.")
+    return floats
+
+
+def _checked_duration(seconds: float) -> float:
+    if not 0 < seconds <= YEAR_S:
+        raise InputError(f"The duration is {seconds:g} s. Give one above 0, and up to a year.")
+    return seconds

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from looprig.client.samples import Samples
 from looprig.primitive_library import planner_for
 from looprig_models.planning.preview_filter import PreviewFilter
-from looprig_models.runtime.arrays import Floats
+from looprig_models.runtime.arrays import Floats, as_rows
 from looprig_protocol.errors import InputError, LooprigError, suggest
 from looprig_protocol.recording import STREAM_ROW
 from looprig_protocol.requests import check_bounds
@@ -136,7 +136,9 @@ def stream(
         controller = client.controller()
         model = controller.reference_model if controller else None
         planner = PreviewFilter.inverse_of(model, len(client.rig.tracked))
-    rows = (np.hstack(pair) for pair in planner.plan(targets))
+    names = client.rig.tracked_names
+    checked = (as_rows(chunk, "target", names) for chunk in targets if np.size(chunk))
+    rows = (np.hstack(pair) for pair in planner.plan(checked))
     return Playback(client, "tracking", rows, run_up=planner.ahead, replace=replace, then=then)
 
 
@@ -148,7 +150,7 @@ def run(
     then: str | None,
 ) -> Samples:
     rig = client.rig
-    wanted = _columns(target, "target", rig.tracked_names)
+    wanted = as_rows(target, "target", rig.tracked_names)
     for sensor, values in zip(rig.tracked, wanted.T, strict=True):
         check_bounds(sensor, values.min())
         check_bounds(sensor, values.max())
@@ -156,10 +158,10 @@ def run(
         return stream(client, [wanted], None, then=then).result()
     parts = [
         wanted,
-        _columns(target if reference is None else reference, "reference", rig.tracked_names),
+        as_rows(target if reference is None else reference, "reference", rig.tracked_names),
     ]
     if excitation is not None:
-        parts.append(_columns(excitation, "excitation", rig.actuator_names))
+        parts.append(as_rows(excitation, "excitation", rig.actuator_names))
     if len({len(part) for part in parts}) > 1:
         raise InputError("`target`, `reference` and `excitation` need the same number of rows.")
     kind = "tracking" if excitation is None else "excited"
@@ -187,16 +189,3 @@ def drive(client: "Client", values: Mapping[str, float], seconds: float) -> Samp
     finally:
         if not was_armed:
             client.stop()
-
-
-def _columns(values: ArrayLike, name: str, channels: list[str]) -> Floats:
-    array = np.asarray(values, float)
-    array = array[:, None] if array.ndim == 1 else array
-    if array.ndim != 2 or array.shape[1] != len(channels) or not len(array):
-        raise InputError(
-            f"`{name}` has shape {np.shape(values)}. Give it a row for each tick, and a column "
-            f"for each of {', '.join(channels)}."
-        )
-    if not np.isfinite(array).all():
-        raise InputError(f"`{name}` holds NaN or infinity. Give it finite values.")
-    return array

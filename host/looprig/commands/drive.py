@@ -8,7 +8,7 @@ The limits still hold. A rig that was safe is armed for that time, and is safe a
 from argparse import ArgumentParser, Namespace
 
 from looprig.cli.connecting import add_daemon, connect
-from looprig.cli.options import named_number, positive
+from looprig.cli.options import by_name, named_number, positive
 from looprig.cli.report import Report, named_values
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report:
     with connect(arguments) as client:
-        samples = client.drive(dict(arguments.values), arguments.seconds)
+        samples = client.drive(by_name(arguments.values), arguments.seconds)
     before, after = (
         dict(zip(samples.rig.sensor_names, row, strict=True))
         for row in samples.sensors[[0, -1]].tolist()

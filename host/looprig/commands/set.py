@@ -8,7 +8,7 @@ The controller follows them or, with none loaded, the board's fallback.
 from argparse import ArgumentParser, Namespace
 
 from looprig.cli.connecting import add_daemon, connect
-from looprig.cli.options import named_number
+from looprig.cli.options import by_name, named_number
 from looprig.cli.report import Report, named_values
 
 
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    values = dict(arguments.values)
+    values = by_name(arguments.values)
     with connect(arguments) as client:
         client.set(values)
     return Report({"setpoints": values}, f"Heading for {named_values(values)}")

@@ -1,4 +1,4 @@
-"""Named arrays as bytes: the form of learned state and checkpoints. Nothing is pickled."""
+"""Arrays at the edges: from users, and as the bytes of stored state. Nothing is pickled."""
 
 import io
 import zipfile
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from looprig_protocol.errors import InputError
 
@@ -34,3 +34,17 @@ def unpack_arrays(content: bytes) -> dict[str, Floats]:
     if arrays.pop("format", None) != FORMAT:
         raise InputError("The stored state is from a newer release. Upgrade looprig.")
     return arrays
+
+
+def as_rows(values: ArrayLike, name: str, channels: list[str]) -> Floats:
+    """A user's array, checked to have a row for each tick and a column for each channel."""
+    array = np.asarray(values, float)
+    array = array[:, None] if array.ndim == 1 else array
+    if array.ndim != 2 or array.shape[1] != len(channels) or not len(array):
+        raise InputError(
+            f"`{name}` has shape {np.shape(values)}. Give it a row for each tick, and a column "
+            f"for each of {', '.join(channels)}."
+        )
+    if not np.isfinite(array).all():
+        raise InputError(f"`{name}` holds NaN or infinity. Give it finite values.")
+    return array

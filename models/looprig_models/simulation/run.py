@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from looprig_models.plants import Plant, load_plant
 from looprig_models.runtime import Controller
-from looprig_models.runtime.arrays import Floats
+from looprig_models.runtime.arrays import Floats, as_rows
 from looprig_models.simulation.converters import Converters
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial.readings import Readings
@@ -71,7 +72,7 @@ class Run(NamedTuple):
 def simulate(
     rig: Rig | SimulatedRig,
     controller: Controller,
-    reference: Floats,
+    reference: ArrayLike,
     *,
     seed: int = 0,
     excitation: Floats | None = None,
@@ -85,6 +86,7 @@ def simulate(
     the plant or the measurement. With `take_over` false, an earlier run on `rig` goes on.
     """
     bench = rig if isinstance(rig, SimulatedRig) else SimulatedRig(rig, seed=seed)
+    reference = as_rows(reference, "reference", controller.description.tracked)
     padded = np.pad(reference, ((0, controller.preview), (0, 0)), mode="edge")
     low, high = np.transpose(controller.description.bounds)
     loads = [None] * len(reference) if load is None else load.tolist()
