@@ -151,6 +151,9 @@ def test_a_damaged_part_is_left_out_and_reported(session):
     damaged = read_recording("damaged.mcap")
     assert "1 damaged" in damaged.caveat
     np.testing.assert_array_equal(damaged.samples.rows, whole.rows[: len(damaged.samples)])
+    Path("damaged.mcap").write_bytes(content.replace(b"rate_hz = 10", b"rate_hz = 20"))
+    with pytest.raises(InputError, match="damaged"):
+        read_recording("damaged.mcap")
 
 
 def test_after_a_kill_a_previewing_controller_replays_through_lost_samples(start, looprig):

@@ -230,6 +230,7 @@ def test_a_bad_row_is_refused_with_its_line_wherever_it_stands(bad, row):
         ("time,y1,y2\n0,1\n1,2\n", "has 3 cells, but the rows below have 2"),
         ("t;y\n0.5;1,5\n1.5;2,5\n", "decimal mark is unclear"),
         ("0,0\n0,1\n0,2\n1,3\n1,4\n1,5\n", "does not rise steadily"),
+        ("# time,y\nn/a,n/a\n1,2\n2,3\n", "line 2"),
         ("abc,1\n1,2\n2,3\n", "line 1"),
         (CLEAN + CLEAN, "line 8"),
         ("1," * 1500 + "1\n", "the most is 1,000"),

@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> Report:
         skipped = int(np.count_nonzero(samples.flags & Flag.STEPPED) - replayed.sum())
         nothing = "No controller ran in {}. Name one to try with --controller FILE.onnx."
     if not replayed.any():
-        nothing = "{} was cut off before its controller's checkpoint." if skipped else nothing
+        nothing = "The controller or its checkpoint is missing from {}." if skipped else nothing
         raise InputError(nothing.format(recording.source))
     _save(samples, replayed, recorded, commands, arguments)
 

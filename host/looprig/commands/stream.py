@@ -105,14 +105,16 @@ def _play(client: Client, arguments: Namespace) -> Report:
     held = resting_values(client)  # Checking a long file takes a while.
     widths = by_channel(arguments.band or [], rig.tracked_names, "--band")
     band = Band(client, widths, arguments.band_timeout) if widths else None
-    tally, sketch, ticks = ErrorTally(rig), Sketch(), 0
+    tally, sketch = ErrorTally(rig), Sketch()
+    ticks = first_tick = 0
 
     def on_samples(samples: Samples) -> None:
-        nonlocal ticks
+        nonlocal ticks, first_tick
         tally.add(samples)
         if arguments.plot and len(samples):
+            first_tick = first_tick if ticks else samples.tick[0]
             part = Run.of(samples)
-            sketch.add(part._replace(t=part.t + ticks * rig.period_s))
+            sketch.add(part._replace(t=part.t + (samples.tick[0] - first_tick) * rig.period_s))
         ticks += len(samples)
 
     options = {"held": held, "plan": arguments.plan, "replace": arguments.replace, "band": band}

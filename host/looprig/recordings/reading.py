@@ -4,6 +4,7 @@ import io
 import math
 import operator
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,7 +120,7 @@ class _Contents:
     def finish(self) -> Recording:
         if not self._decoder:
             raise InputError(
-                f"{self._source} holds no rig file: it was cut off before its first sample, or "
+                f"{self._source} holds no rig file: its start is cut off or damaged, or it "
                 "is not looprig's. Choose another from `looprig recordings`."
             )
         samples = Samples.join(self._decoder.rig, self._parts)
@@ -141,6 +142,8 @@ class _Contents:
             channel = Channel.read(stream)
             self._topics[channel.id] = channel.topic
         elif opcode == Opcode.ATTACHMENT:
+            if int.from_bytes(body[-4:], "little") not in (0, zlib.crc32(body[:-4])):
+                raise ValueError("the attachment's checksum is wrong")
             attachment = Attachment.read(stream)
             self._attachments[attachment.name] = attachment.data
             if attachment.name == recording.RIG_ATTACHMENT:

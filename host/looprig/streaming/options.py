@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from looprig.cli.options import named_number, number, positive
 from looprig.streaming.resampling import SHAPES
-from looprig.tables import add_table_options
+from looprig.tables.options import add_table_options, given_options
 from looprig_protocol.errors import InputError, suggest
 
 PerChannel = Sequence[tuple[str | None, float]]
@@ -25,8 +25,7 @@ class Shaping(NamedTuple):
 
     @classmethod
     def of(cls, arguments: Namespace | None) -> "Shaping":
-        given = vars(arguments or Namespace())
-        return cls(**{key: given[key] for key in cls._fields if given.get(key) is not None})
+        return cls(**given_options(arguments, cls._fields))
 
 
 def add_trajectory_options(parser: ArgumentParser) -> None:

@@ -37,7 +37,8 @@ def head_start(
         return item
 
     threading.Thread(target=read, daemon=True).start()
-    kept, rows, began = [], 0, time.monotonic()
+    kept: list[Knots] = []
+    rows, began = 0, time.monotonic()
     notice_at = began + buffer_s + NOTICE_AFTER_S
     # The newest rows only shape the curve, and cannot be played yet.
     newest = np.zeros(REACH + 1)

@@ -3,7 +3,7 @@
 import codecs
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from looprig.cli.options import named_text, positive, whole_number
 
@@ -25,8 +25,12 @@ class TableOptions(NamedTuple):
 
     @classmethod
     def of(cls, arguments: Namespace | None) -> "TableOptions":
-        given = vars(arguments or Namespace())
-        return cls(**{key: given[key] for key in cls._fields if given.get(key) is not None})
+        return cls(**given_options(arguments, cls._fields))
+
+
+def given_options(arguments: Namespace | None, names: Sequence[str]) -> dict[str, Any]:
+    given = vars(arguments or Namespace())
+    return {name: given[name] for name in names if given.get(name) is not None}
 
 
 def add_table_options(parser: ArgumentParser) -> None:

@@ -173,7 +173,8 @@ def _titles(index: int, line: str, separator: str, shape: _Shape) -> _Titles | N
             _filled(cells) <= (shape.cells if comment else shape.widest)
             and len(cells) >= shape.filled
         )
-        if fits and any(cells) and not any(map(is_value, cells)) and text.strip("-=_+| ,;\t"):
+        has_names = not {cell.lower() for cell in cells} <= MISSING and text.strip("-=_+| ,;\t")
+        if fits and has_names and not any(map(is_value, cells)):
             return _Titles(index, cells, bool(comment))
     return None
 

@@ -87,7 +87,7 @@ class RowParser:
             return None
         listed = (content if gap == b"," else content.replace(gap, b",")).replace(b"\n", b",")
         try:
-            numbers = _decode_numbers(b"[%b]" % memoryview(listed)[:-1])
+            numbers = _decode_numbers(b"".join([b"[", memoryview(listed)[:-1], b"]"]))
         except msgspec.DecodeError:
             return None
         packed = struct.Struct(f"{len(numbers)}d").pack(*numbers)  # Twice as fast as np.array.
