@@ -38,7 +38,7 @@ class Baselines:
 
         def predicted(point, loaded):
             verdict = chooser.analyse(settings(point))
-            if not verdict or not chooser.is_stable(verdict):
+            if not verdict or not chooser.is_stable(settings(point)):
                 return np.inf
             return _cost(verdict.score[loaded], verdict.score.activity.max())
 

@@ -22,12 +22,14 @@ from looprig_models.identification import Model
 from looprig_models.identification.state_space import Spectrum, StateSpace, signals
 from looprig_models.runtime.arrays import Floats
 
+CALMEST = 10
+ALERT_ACTIVITY = 0.1
+"""A rig that is unlike its model may keep the observer alert all the time."""
 REHEARSAL_TICKS = 50_000
 """All candidates together may be simulated for about this long."""
 
 
 class Verdict(NamedTuple):
-    controller: StateSpace
     scores: list[Score]
     """On the model, then on each witness."""
     margin: float
@@ -54,6 +56,7 @@ class Chooser:
         self._actuators = model.b.shape[1]
         self.analyse = cache(self._analyse)
         self._feedback = cache(self._find_feedback)
+        self._is_stable = cache(self._find_stability)
         self._planned = cache(self._find_planned)
 
     def by_analysis(self) -> Floats | None:
@@ -86,20 +89,18 @@ class Chooser:
         """The settings and their disk margin.
 
         It adds what analysis cannot see: saturation, the slopes of the curves, and the
-        observer's calm, whose log10 is one more entry at the end of the point.
+        observer's calm, which is one more entry at the end of the point.
         """
 
         def checked(point: Floats) -> tuple[Settings, float] | None:
-            settings = settings_at(point[:-1])
-            calm = min(10 ** point[-1], 1.0)
-            verdicts = [
-                self.analyse(settings._replace(calm=share).calmed())
-                for share in (1.0, calm**0.5, calm)
-            ]
-            if not (verdicts[0] and all(each and self.is_stable(each) for each in verdicts)):
+            settings = settings_at(point[:-1])._replace(calm=int(np.clip(point[-1], 0, CALMEST)))
+            verdict = self.analyse(settings.moods()[0])
+            if not (verdict and all(map(self.is_stable, settings.moods()))):
                 return None
-            ticks = verdicts[0].reaction_ticks / 2
-            return settings._replace(calm=calm, alert_ticks=ticks), verdicts[0].margin
+            if settings.calm and verdict.score.activity.max() > ALERT_ACTIVITY:
+                return None
+            ticks = verdict.reaction_ticks / 4
+            return settings._replace(alert_ticks=ticks), verdict.margin
 
         def cost(point: Floats, to_beat: float) -> float:
             if not (found := checked(point)):
@@ -108,10 +109,11 @@ class Chooser:
 
         plans, moves, _, rate, *_ = (np.pad(each, ((0, 0), (0, 1))) for each in self._axes())
         fixed, calm = np.append(start, 0.0), np.eye(len(start) + 1)[-1]
-        starts = [fixed, fixed - calm, fixed - 1.5 * calm + 0.3 * rate[0]]
-        directions = np.vstack([*plans, (rate - calm) / 2, moves.sum(axis=0), calm]) / 2
+        starts = [fixed, fixed + 2 * calm + 0.2 * rate[0]]
+        starts += [fixed + CALMEST * calm + boost * rate[0] for boost in (0.0, 0.4)]
+        directions = np.vstack([*plans, rate, moves.sum(axis=0)]) / 2
         budget = REHEARSAL_TICKS // rehearsal.ticks - len(starts)
-        found = checked(descend(cost, starts, directions, finest=0.25, budget=budget)[0])
+        found = checked(descend(cost, starts, directions, finest=0.12, budget=budget)[0])
         assert found
         return found
 
@@ -131,15 +133,20 @@ class Chooser:
         if verdict is None:
             return np.inf
         cost = verdict.score.cost + fragility(verdict.margin, self._wanted_margin)
-        return cost if cost < to_beat and self.is_stable(verdict) else np.inf
+        return cost if cost < to_beat and self.is_stable(settings_at(point)) else np.inf
 
-    def is_stable(self, verdict: Verdict) -> bool:
-        return all(analysis.is_stable(verdict.controller) for analysis in self._analyses)
+    def is_stable(self, settings: Settings) -> bool:
+        """On the model and on every witness, with a fixed observer."""
+        return self._is_stable(settings._replace(plan_penalties=()))
+
+    def _find_stability(self, settings: Settings) -> bool:
+        controller = self._controller(settings)
+        return all(analysis.is_stable(controller) for analysis in self._analyses)
 
     def _analyse(self, settings: Settings) -> Verdict | None:
         with np.errstate(all="ignore"):
             try:
-                controller, feedback = self._feedback(settings._replace(plan_penalties=()))
+                feedback = self._feedback(settings._replace(plan_penalties=()))
                 planned = self._planned(settings.plan_penalties)
             except (np.linalg.LinAlgError, ValueError):  # The iteration overflowed.
                 return None
@@ -152,17 +159,19 @@ class Chooser:
             for analysis, sensitivity in zip(self._analyses, sensitivities, strict=True)
         ]
         return Verdict(
-            controller,
             scores,
             disk_margin(sensitivities[0]),
             reaction_ticks(sensitivities[0], self._frequencies),
         )
 
-    def _find_feedback(self, settings: Settings) -> tuple[StateSpace, Spectrum]:
+    def _find_feedback(self, settings: Settings) -> Spectrum:
+        return self._controller(settings).response(self._frequencies)
+
+    def _controller(self, settings: Settings) -> StateSpace:
+        """From y to the inputs in force."""
         controller = self.designer.feedback(settings).in_loop(self._task.rig.delay_ticks)
         sensors = len(self._analyses[0].model.c)
-        controller = controller._replace(b=controller.b[:, :sensors], d=controller.d[:, :sensors])
-        return controller, controller.response(self._frequencies)
+        return controller._replace(b=controller.b[:, :sensors], d=controller.d[:, :sensors])
 
     def _find_planned(self, penalties: tuple[float, ...]) -> Spectrum | None:
         plan = self.designer.plan(penalties)

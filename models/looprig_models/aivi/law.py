@@ -27,12 +27,13 @@ class Alert(NamedTuple):
     """What a law adds while the rig keeps surprising it, as it does after a change of load."""
 
     surprise: Floats
-    """The error of the observer's prediction."""
+    """The error of the observer's prediction, repeated for each ceiling."""
     evidence: Floats
     """Its running mean, scaled so that noise alone gives each entry a variance of 1."""
+    ceilings: Floats
     update: Floats
     command: Floats
-    """These two act on the surprise, times an alertness from 0 to 1."""
+    """These two act on surprise * minimum(alertness, ceilings). Alertness is from 0 to 1."""
     fading: float
     """What is left of the alertness a tick later."""
 
@@ -81,9 +82,10 @@ class Law(NamedTuple):
         if alert := self.alert:
             evidence = alert.evidence @ meaning / ALARM_WIDTH**0.5 @ stacked
             alarm = evidence @ evidence - (len(evidence) + ALARM) / ALARM_WIDTH
-            alertness = np.maximum(np.minimum(alarm, 1.0), tick.state("alertness", seed=1.0))
+            alertness = np.maximum(np.minimum(alarm, 1.0), tick.state("alertness", seed=0.0))
             tick.store("alertness", alertness * alert.fading)
-            stacked = np.concatenate([alertness * (alert.surprise @ meaning @ stacked), stacked])
+            extra = np.minimum(alertness, alert.ceilings) * (alert.surprise @ meaning @ stacked)
+            stacked = np.concatenate([extra, stacked])
             update, command = np.hstack([alert.update, update]), np.hstack([alert.command, command])
         tick.store("estimates", update @ stacked)
         stacked, meaning = _bend(stacked, command, [curve.inverse for curve in self.curves])

@@ -34,8 +34,12 @@ class FittedPlant(Plant):
         noise = np.random.default_rng(seed).standard_normal((ticks + 1, len(model.c)))
         noise = noise @ np.linalg.cholesky(model.covariance).T
         self._pushes = noise @ model.k.T + model.bias + model.b @ offsets - self._b @ middle
-        placed = (np.eye(len(rig.sensors)) * data.y_scale)[:, model.sensors]
-        self._c, self._readings = placed @ model.c, noise @ placed.T + data.y_centre
+        # Rounding is no noise to a loop at rest, which can hunt between two readings.
+        steps = np.maximum(model.resolution, 1e-12)
+        noise *= np.sqrt(np.maximum(1 - steps**2 / 12 / np.diag(model.covariance), 0))
+        self._c, self._noise = model.c / steps[:, None], noise / steps
+        self._placed = np.diag(data.y_scale)[:, model.sensors] * steps
+        self._centre = data.y_centre
         balance = np.block(
             [
                 [np.eye(size) - model.a, -model.b],
@@ -47,13 +51,17 @@ class FittedPlant(Plant):
         trim = [curve.inverse(v) for curve, v in zip(model.curves, rest[size:], strict=True)]
         low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
         self.trim: list[float] = np.clip(trim * data.u_scale + data.u_centre, low, high).tolist()
-        self._y: list[float] = (self._c @ self._x + self._readings[0]).tolist()
+        self._read()
 
     def advance(self, u: Sequence[float], duration_s: float) -> None:
         hinges = np.maximum(np.array(u)[self._owners], self._knots)
         self._x = self._a.dot(self._x) + self._b.dot(hinges) + self._pushes[self._tick]
         self._tick += 1
-        self._y = (self._c.dot(self._x) + self._readings[self._tick]).tolist()
+        self._read()
+
+    def _read(self) -> None:
+        counts = np.rint(self._c.dot(self._x) + self._noise[self._tick])
+        self._y: list[float] = (self._placed.dot(counts) + self._centre).tolist()
 
     def outputs(self) -> Sequence[float]:
         return self._y

@@ -12,8 +12,11 @@ from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
-MOST_ACTIVITY = 0.047
-"""A little under the 5 % that is promised, since real steps are not these."""
+MOST_ACTIVITY, MOST_ACTIVITY_OF_MANY = 0.047, 0.044
+"""A little under the 5 % that is promised, since real steps are not these.
+
+Each further actuator is another chance to exceed it.
+"""
 LOAD = 0.05
 """Load steps lie within this share of each actuator's span."""
 HOLD, SHORTEST_HOLD = 6.5, 50
@@ -31,7 +34,9 @@ class Score(NamedTuple):
     @property
     def cost(self) -> float:
         """In ratios, the error without load counts double. Activity must buy a few percent."""
-        busy = self.activity.max() / MOST_ACTIVITY
+        busy = self.activity.max() / (
+            MOST_ACTIVITY if len(self.activity) == 1 else MOST_ACTIVITY_OF_MANY
+        )
         excess = max(np.log(busy + 1e-12), 0.0)
         return float(
             np.log(self.error**2 * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess

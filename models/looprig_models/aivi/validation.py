@@ -40,6 +40,8 @@ def held_out_ratio(task: Task, model: Model, halves: Sequence[Model], settings: 
     def error(designing: Model, *judging: Model) -> float:
         chooser = Chooser(task, designing, judging, 1.0)
         verdict = chooser.analyse(settings)
-        return verdict.scores[-1].loaded_error if verdict and chooser.is_stable(verdict) else np.inf
+        return (
+            verdict.scores[-1].loaded_error if verdict and chooser.is_stable(settings) else np.inf
+        )
 
     return float(max(error(*halves), error(*reversed(halves))) / error(model))

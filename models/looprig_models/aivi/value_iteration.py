@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from looprig_models.aivi.law import Alert, Law, at_rest, realise
+from looprig_models.aivi.law import ALARM, Alert, Law, at_rest, realise
 from looprig_models.aivi.task import Task
 from looprig_models.identification import Model
 from looprig_models.identification.state_space import StateSpace, signals
@@ -23,7 +23,9 @@ from looprig_models.runtime.arrays import Floats
 
 HORIZON = 100
 """The discount's time constant, in time scales of the reference model."""
-ALERT_WINDOWS = 4
+ALERT_WINDOWS = 20
+"""Alertness fades over this many times `alert_ticks`."""
+CALM_RATIO = 5.0
 CENTRING = 10
 """Spare actuators drift back to their usual values over this many time scales."""
 
@@ -41,13 +43,17 @@ class Settings(NamedTuple):
     """It takes a push for a load once it has lasted about this long."""
     trust: float
     """The share of the fitted process noise that it believes."""
-    calm: float = 1.0
-    """The share of `load_rate` that it expects while nothing surprises it."""
+    calm: int = 0
+    """While nothing surprises it, `load_rate` is divided by CALM_RATIO this many times."""
     alert_ticks: float = 1.0
     """How long it gathers evidence of a change."""
 
-    def calmed(self) -> "Settings":
-        return self._replace(load_rate=self.load_rate * self.calm, calm=1.0)
+    def moods(self) -> list["Settings"]:
+        """Each as a fixed observer, from the most alert to the calmest."""
+        return [
+            self._replace(load_rate=self.load_rate / CALM_RATIO**step, calm=0, alert_ticks=1.0)
+            for step in range(self.calm + 1)
+        ]
 
 
 def iterate_values(a: Floats, reach: Floats, penalty: Floats, doublings: int) -> Floats:
@@ -93,11 +99,15 @@ class Designer:
         self.plan = cache(self._find_plan)
 
     def law(self, settings: Settings) -> Law:
-        """Loads change seldom and then abruptly, so the observer has a calm and an alert gain."""
-        alert = self._fixed_law(settings)
-        if settings.calm == 1:
-            return alert
-        calm = self._fixed_law(settings.calmed())
+        """Loads change seldom and then abruptly, so the observer's gain follows its alertness.
+
+        Each halving of that leads to the next calmer gain. Blending only the two extremes would
+        pass through gains that are unstable.
+        """
+        laws = [self._fixed_law(mood) for mood in settings.moods()]
+        calm = laws[-1]
+        if not settings.calm:
+            return calm
         size, sensors = len(calm.update), len(self._c)
         state, mean, y, r, queue = signals(
             size, sensors, sensors, self._tracked, self._actuators * (1 + self._delay_ticks)
@@ -105,18 +115,29 @@ class Designer:
         heard = np.vstack([state, y, r, queue])
         surprise = y - self._c @ (state[: len(self._a)] + self._b @ queue[: self._actuators])
         share = 1 / (1 + settings.alert_ticks)
-        whiten = np.linalg.inv(np.linalg.cholesky(self._model.covariance))
-        evidence = (1 - share) * mean + np.sqrt(share * (2 - share)) * whiten @ surprise
-        from_y = slice(size, size + sensors)
-        extra = np.pad((alert.update - calm.update)[:, from_y], ((0, sensors), (0, 0)))
-        fading = 1 - share / ALERT_WINDOWS
-        return Law(
-            np.vstack([calm.update @ heard, evidence]),
-            calm.command @ heard,
-            np.vstack([calm.seed @ heard, 0 * mean]),
-            calm.curves,
-            Alert(surprise, evidence, extra, (alert.command - calm.command)[:, from_y], fading),
+        # Half a step of a sensor can last for ever, and means nothing.
+        rounding = np.diag(self._model.resolution**2 / 4 / ALARM)
+        usual = self._model.covariance * share / (2 - share) + rounding
+        evidence = (1 - share) * mean + share * np.linalg.solve(np.linalg.cholesky(usual), surprise)
+        ceilings = 0.5 ** np.arange(settings.calm)
+        gains = np.array([np.vstack(law[:2])[:, size : size + sensors] for law in laws])
+        weights = np.linalg.inv(np.minimum.outer(ceilings, ceilings))
+        update, command = np.vsplit(
+            np.hstack(np.tensordot(weights, gains[:-1] - gains[-1], 1)), [size]
         )
+        alert = Alert(
+            surprise=np.tile(surprise, (settings.calm, 1)),
+            evidence=evidence,
+            ceilings=ceilings.repeat(sensors),
+            update=np.pad(update, ((0, sensors), (0, 0))),
+            command=command,
+            fading=1 - share / ALERT_WINDOWS,
+        )
+        update, seed = (
+            np.vstack([calm.update @ heard, evidence]),
+            np.vstack([calm.seed @ heard, 0 * mean]),
+        )
+        return Law(update, calm.command @ heard, seed, calm.curves, alert)
 
     def _fixed_law(self, settings: Settings) -> Law:
         feedback, plan = self.feedback(settings), self.plan(settings.plan_penalties)

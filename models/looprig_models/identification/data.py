@@ -46,6 +46,8 @@ class Data:
     y_scale: Floats
     u_centre: Floats
     u_scale: Floats
+    resolution: Floats
+    """Each sensor's step between readings, scaled; 0 where none shows."""
     interpolated: bool
     """Whether a log was slower than the rig, so that it hides the rig's fastest behaviour."""
 
@@ -94,7 +96,8 @@ def prepare(rig: Rig, logs: Sequence[Log], seed: int = 0) -> Data:
         for y, u, _ in stretches
     ]
     slow = any(_row_s(log) > 1.5 * rig.period_s for log in logs)
-    data = Data(scaled, y_centre, y_scale, u_centre, u_scale, slow)
+    steps = np.array([_resolution(each) for each in np.vstack([log.y for log in logs]).T])
+    data = Data(scaled, y_centre, y_scale, u_centre, u_scale, steps / y_scale, slow)
     if reason := lack_of_excitation(rig, data):
         raise InputError(
             f"{sources}: {reason}. Record a log in which each actuator makes moves of its own, as "
@@ -135,6 +138,12 @@ def _only_feedback(rig: Rig, data: Data) -> Floats:
         for known in (past, np.column_stack([past, y_lags.reshape(len(now), -1)]))
     )
     return np.asarray(helped < 1e-3 * alone)
+
+
+def _resolution(values: Floats) -> float:
+    gaps = np.diff(np.unique(values[np.isfinite(values)]))
+    step = float(np.median(gaps)) if len(gaps) else 0.0
+    return step if len(gaps) and np.mean(abs(gaps - step) < 0.1 * step) > 0.5 else 0.0
 
 
 def _row_s(log: Log) -> float:

@@ -46,6 +46,13 @@ class Model:
         direct = np.hstack([np.zeros((len(self.c), self.b.shape[1])), np.eye(len(self.c))])
         return StateSpace(self.a, np.hstack([self.b, self.k]), self.c, direct)
 
+    @property
+    def resolution(self) -> Floats:
+        """Each sensor's step between readings, as far as that accounts for e."""
+        return np.minimum(
+            self.data.resolution[self.sensors], np.sqrt(12 * np.diag(self.covariance))
+        )
+
     def refitted(self, data: Data) -> "Model":
         """The same structure and curves, with the dynamics that other data show."""
         shaped = through(self.curves, data.stretches)
