@@ -94,6 +94,15 @@ def test_a_recording_and_its_exports_are_the_same_log(session, looprig):
     assert "--force" in looprig("export", file, "-o", "run.csv", status=2)["error"]
 
 
+def test_samples_are_indexed_by_row_or_by_name(session):
+    samples = session[2][0]
+    assert samples[-1].tick.tolist() == [samples.tick[-1]]
+    np.testing.assert_array_equal(samples[NAME], samples.sensors[:, 1])
+    np.testing.assert_array_equal(samples["a1"], samples.applied[:, 0])
+    with pytest.raises(InputError, match="did you mean 'y1'"):
+        samples["Y1"]
+
+
 def test_lost_and_estimated_ticks_are_no_part_of_a_log(session):
     whole = session[2][0][:10]
     rows = whole.rows.copy()

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from looprig_models.log import Log
 from looprig_models.runtime.arrays import Floats
+from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.recording import FLAGS, MODE, TICK, Flag, RowLayout
 from looprig_protocol.rig import Rig
 
@@ -33,8 +34,18 @@ class Samples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: slice | NDArray[Any]) -> "Samples":
-        return Samples(self.rig, self.rows[which])
+    @overload
+    def __getitem__(self, which: str) -> Floats: ...
+    @overload
+    def __getitem__(self, which: int | slice | NDArray[Any]) -> "Samples": ...
+    def __getitem__(self, which: str | int | slice | NDArray[Any]) -> "Samples | Floats":
+        """Some of the rows or, by its name, what a sensor measured or an actuator applied."""
+        if not isinstance(which, str):
+            return Samples(self.rig, np.atleast_2d(self.rows[which]))
+        names = self.rig.sensor_names + self.rig.actuator_names
+        if which not in names:
+            raise InputError(f"There is no channel {which!r}: {suggest(which, names)}")
+        return np.hstack([self.sensors, self.applied])[:, names.index(which)]
 
     def __repr__(self) -> str:
         return f"<Samples of {self.rig.name!r}: {len(self)} ticks, mse {self.mse}>"
