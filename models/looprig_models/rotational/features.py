@@ -10,7 +10,8 @@ from looprig_models.runtime.arrays import Floats
 
 # How large each kind is expected to be, as a share of the inertia or of the actuator's reach.
 VARYING_INERTIA = 0.1
-VISCOUS, VARYING_VISCOUS, DRY, GRAVITY = 0.2, 0.1, 0.03, 0.1
+VISCOUS, VARYING_VISCOUS, DRY, GRAVITY = 0.2, 0.2, 0.03, 0.1
+SPRING = 0.3
 DRY_SPEEDS = (0.001, 0.003, 0.01, 0.03, 0.1)
 """Shares of the top speed over which dry friction turns round."""
 STRAIGHT = 1e-4
@@ -47,7 +48,13 @@ class Features:
         for axis in range(axes):
             rows += [straight(VISCOUS, speed[axis], steady)]
             rows += [(DRY, speed[axis] / width, steady) for width in DRY_SPEEDS]
-            own = angles[axis : axis + 1]
+            rows += [(GRAVITY / 2, FLAT * one, wave) for wave in waves([2 * angles[axis]])]
+            own = [angles[axis]]
+            low, high, _, periodic = mechanism.grid.axes[mechanism.controlled[axis]]
+            if not periodic:
+                stretch = (2 * position[axis] - (low + high) * one) / (high - low)
+                rows += [straight(SPRING, stretch, steady)]
+                own += [2 * angles[axis]]
             rows += [straight(VARYING_VISCOUS, speed[axis], wave) for wave in waves(own)]
             rows += [straight(VARYING_INERTIA, acceleration[axis], wave) for wave in waves(angles)]
         self._sizes, self._slopes, self._phases = map(np.array, zip(*rows, strict=True))

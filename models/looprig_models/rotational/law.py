@@ -26,8 +26,9 @@ from looprig_protocol.rig import Rig
 
 HORIZON = 0.7
 """In units of 1 / bandwidth."""
-HEAVINESS = (0.4, 2.0)
-"""How far the learned inertia may scale the feedback. The loop stands that much if it is wrong."""
+LIGHTEST, HEAVIEST = 0.4, 2.0
+"""How far the learned inertia may scale the feedback. The loop stands that much if it is wrong.
+Coupled axes are never scaled up: moving against each other, they are lighter than either is."""
 CORNER = 0.015
 """A bend in the window beyond this share of reach times horizon squared is meant, not rough."""
 CORNER_MEMORY = 0.3
@@ -52,7 +53,7 @@ class Law:
         self.fit = PathFit(rig, horizon_s, lead=rig.delay_ticks + 1)
         self._feedback = Feedback(mechanism, scales)
         self._features = Features(mechanism, scales.reach)
-        self._learning = Learning(scales, rig.delay_ticks)
+        self._learning = Learning(scales, rig.delay_ticks, self._features.nominal)
 
     def __call__(self, tick: Tick) -> Any:
         inputs = {"summary": self.fit.taps @ tick.r, "y": tick.y, "applied": tick.applied}
@@ -62,7 +63,8 @@ class Law:
         features = self._features.values(parts["slopes"], parts["phases"])
         nominal = self._features.nominal
         weights = tick.learned("weights", nominal) if self._adaptive else nominal
-        heaviness = np.clip(weights[np.diag_indices(self._axes)], *HEAVINESS)
+        heaviest = HEAVIEST if self._axes == 1 else 1.0
+        heaviness = np.clip(weights[np.diag_indices(self._axes)], LIGHTEST, heaviest)
         deformed = features @ weights + heaviness * parts["correction"]
         bias, inertia, mobility = self._soft_model(parts["share"])
         effort = bias + self._times(inertia, deformed)
@@ -72,13 +74,15 @@ class Law:
         if self._adaptive:
             misfit = self._learning.update(tick, parts, features, weights, heaviness)
         excess = self._times(mobility, parts["excess_effort"])
+        kick = self._times(mobility, command - effort)
         core.store(
             command=command,
-            deformed=deformed,
+            deformed=deformed + kick,
+            first=kick,
             misfit=misfit,
             excess=excess,
             felt_excess=excess / heaviness,
-            kick=self._times(mobility, command - effort) / heaviness,
+            kick=kick / heaviness,
         )
         return command
 

@@ -18,23 +18,28 @@ from looprig_models.runtime.arrays import Floats
 
 # Rates, as multiples of the bandwidth. A misfit is remembered for longer than it rings.
 FILTER, MISFIT_MEMORY, UPSET_MEMORY = 0.8, 0.7, 0.25
-FORGETTING, HASTY_FORGETTING = 0.03, 1.0
-HASTE_FROM = 500.0
-"""The error that shows a changed rig, in the units of the feedback's FIRM_FROM."""
+FORGETTING = 1.0
+FORGET_FROM, FORGET_BY = 60.0, 1000.0
+"""The error that shows a changed rig, in the units of the feedback's FIRM_FROM. Below it nothing
+is forgotten, or the weights would wander where the motion does not tell them apart."""
 LOST_FROM = 0.15
 """An error of this share of the stroke shows a jam or saturation, which is no reason to forget."""
 CORRELATION = 0.3
 """A misfit's ticks count as one sample for this long, in units of 1 / bandwidth."""
 FIRST_MISFIT = 0.01
 """As a share of the stroke. It holds learning back while the filters settle."""
-FROM_ZERO = ("deformed", "excess", "misfit", "misfit_square", "haste", "upset", "lost")
+FROM_ZERO = ("deformed", "first", "excess", "misfit", "misfit_square", "changed", "upset", "lost")
 
 
 class Learning:
-    """Part of a linear core. The law stores `deformed`, `excess` and `misfit` for it."""
+    """Part of a linear core. The law stores `deformed`, `excess` and `misfit` for it.
 
-    def __init__(self, scales: Scales, delay_ticks: int) -> None:
-        self._scales, self._delay = scales, delay_ticks
+    On taking over, `first` is the load that the feedback was given to hold. The filter starts as
+    if that had always been there, or it would be fed forward a second time.
+    """
+
+    def __init__(self, scales: Scales, delay_ticks: int, nominal: Floats) -> None:
+        self._scales, self._delay, self._nominal = scales, delay_ticks, nominal
         self._observer = scales.observer(FILTER, FILTER, FILTER)
 
     def start(self, position: Floats, path: Floats) -> Parts:
@@ -51,8 +56,9 @@ class Learning:
     def advance(self, kept: Parts, position: Floats, acceleration: Floats) -> Step:
         scales, observer = self._scales, self._observer
         planned = np.vstack([kept["planned"], acceleration])
-        deformed = np.vstack([kept["deformed_queue"], kept["deformed"]])
-        feeding = observer.amended(observer.predicted(kept["feeding"], deformed[0]), kept["excess"])
+        deformed = np.vstack([kept["deformed_queue"] + kept["first"], kept["deformed"]])
+        feeding = kept["feeding"] + np.outer([0, 0, 1], kept["first"])
+        feeding = observer.amended(observer.predicted(feeding, deformed[0]), kept["excess"])
         misfit = kept["misfit_level"]
         carried = {
             "planned": planned[1:],
@@ -65,17 +71,18 @@ class Learning:
             "upset": scales.towards(kept["upset"], kept["error_square"], UPSET_MEMORY),
         }
         error, noise = kept["error_level"], scales.noise(kept["noise_level"])
-        changed = HASTE_FROM * scales.pace * noise
+        floor = scales.pace * noise
         variance = (noise + CORRELATION / scales.pace * (error + misfit)) / scales.reach**2
-        forgetting = FORGETTING + (HASTY_FORGETTING - FORGETTING) * kept["haste"]
         outputs = {
             "fed": feeding[POSITION],
             "lag": (kept["tracking"][POSITION] - position) / scales.reach,
             "variance": variance.mean(keepdims=True),
-            "forgetting": scales.pace * forgetting.mean(keepdims=True),
+            "forgetting": FORGETTING * scales.pace * kept["changed"].mean(keepdims=True),
         }
         gates = {
-            "haste": Gate(1 - kept["lost"], error - changed, changed),
+            "changed": Gate(
+                1 - kept["lost"], error - FORGET_FROM * floor, (FORGET_BY - FORGET_FROM) * floor
+            ),
             "lost": Gate(1.0, kept["upset"], (LOST_FROM * scales.stroke) ** 2),
         }
         return Step(carried, gates, {"misfit_square": scales.reach * kept["misfit"]}, outputs)
@@ -83,17 +90,20 @@ class Learning:
     def update(self, tick: Tick, parts: Parts, features: Any, weights: Any, heaviness: Any) -> Any:
         """Stores better weights, and returns the misfit of the present ones.
 
-        The covariance forgets towards its start, the identity. Plain exponential forgetting
-        would blow up in the directions that the motion does not excite.
+        It forgets towards its start: the nominal weights, and the identity as their covariance.
+        Plain exponential forgetting would blow up where the motion excites nothing.
         """
         seen = self._as_surprise(tick, features)
         misfit = multiply_add(seen, weights, parts["fed"] + heaviness * parts["lag"], -1.0)
         covariance = tick.learned("covariance", np.eye(len(weights)))
         spread = seen @ covariance
         gain = (spread / multiply_add(spread, seen.T, parts["variance"])).T
-        tick.store("weights", multiply_add(gain, misfit, weights))
-        growth = parts["forgetting"] * multiply_add(covariance, covariance, covariance, -1.0)
-        tick.store("covariance", multiply_add(gain, spread, covariance + growth, -1.0))
+        loss = parts["forgetting"] * covariance
+        kept = multiply_add(loss, weights - self._nominal, weights, -1.0)
+        tick.store("weights", multiply_add(gain, misfit, kept))
+        # With the transpose, forgetting wears rounding's asymmetry down and does not feed it.
+        grown = multiply_add(loss, covariance, covariance + loss.T, -1.0)
+        tick.store("covariance", multiply_add(gain, spread, grown, -1.0))
         return misfit
 
     def _as_surprise(self, tick: Tick, features: Any) -> Any:

@@ -20,43 +20,67 @@ EDGE = 4
 GAP = 5.0
 """A pause of this many usual intervals ends a stretch."""
 FEWEST_SAMPLES, MOST_SAMPLES = 50, 5000
-STIFFNESS = 0.03
-"""What a difference between neighbouring nodes costs, against the mean misfit."""
-LEAST_EXPLAINED = 0.8
+DRY_SHARE = 0.005
+STIFFNESSES = (0.03, 0.3, 3.0)
+"""What a difference between neighbouring nodes may cost, against the mean misfit."""
+LEAST_EXPLAINED, NEARLY = 0.8, 0.01
 MOST_VALUES = 16
 """The fit's matrices take about this many values for each node and axis of the grid."""
 
 
 def fit_log(mechanism: Mechanism, log: Log) -> Callable[[Floats, Floats], Floats]:
     """Noise in a differentiated position makes the inertia look small, and too much blur hides
-    it. So the blur is the one at which the actuators explain the accelerations best.
+    it. So the blur is the least at which the actuators explain the accelerations nearly best.
     """
-    grid = mechanism.grid
+    grid, axes = mechanism.grid, len(mechanism.controlled)
     grid.check_size(MOST_VALUES * len(grid.axes))
     candidates = [_samples(mechanism, log, blur) for blur in BLURS]
     candidates = [each for each in candidates if len(each[0]) >= FEWEST_SAMPLES]
     if not candidates:
         raise InputError(f"{log.source} is too short to fit. Record a few seconds of motion.")
-    states, accelerations, efforts = max(candidates, key=lambda each: _explained(*each))
-    if not _explained(states, accelerations, efforts) >= LEAST_EXPLAINED:
+    explained = np.array([_explained(mechanism, *each) for each in candidates])
+    states, accelerations, efforts = candidates[np.argmax(explained >= explained.max() - NEARLY)]
+    if explained.max() < LEAST_EXPLAINED:
         raise InputError(
             f"{log.source} does not show how the actuators accelerate the axes. Record brisker "
             "motion with more than one frequency in it, or give `rotational.inertia`."
         )
 
-    size = accelerations.std(axis=0)
-    misfit = sparse.hstack([_interpolation(grid, states), accelerations / size])
-    roughness = sparse.vstack(list(_differences(grid)))
-    roughness.resize(roughness.shape[0], misfit.shape[1])
-    design = sparse.vstack(
-        [misfit / np.sqrt(len(states)), STIFFNESS * roughness / np.sqrt(grid.size)], format="csr"
+    linear = np.hstack([states - states.mean(axis=0), accelerations])
+    linear[:, : len(grid.axes)] *= [not axis.periodic for axis in grid.axes]
+    design = sparse.hstack(
+        [_interpolation(grid, states), linear, _directions(mechanism, states)], format="csr"
     )
-    norms = np.sqrt(design.power(2).sum(axis=0))
-    wanted = np.pad(efforts / np.sqrt(len(states)), ((0, roughness.shape[0]), (0, 0)))
-    scaled = design @ sparse.diags_array(1 / norms)
-    solution = np.column_stack([lsmr(scaled, each, maxiter=1000)[0] / norms for each in wanted.T])
-    bias, inertia = solution[: grid.size], solution[grid.size :] / size[:, None]
+    cut = 2 * len(states) // 3
+
+    def held_out_misfit(stiffness: float) -> float:
+        solution = _solve(grid, design[:cut], efforts[:cut], stiffness)
+        return float(
+            np.linalg.norm((design[cut:] @ solution - efforts[cut:]) / efforts.std(axis=0))
+        )
+
+    solution = _solve(grid, design, efforts, min(STIFFNESSES, key=held_out_misfit))
+    bias, slopes, inertia, _ = np.split(solution, np.cumsum([grid.size, len(grid.axes), axes]))
+    bias = bias + (grid.nodes() - states.mean(axis=0)) @ slopes
     return lambda at, acceleration: _interpolation(grid, at) @ bias + acceleration @ inertia
+
+
+def _directions(mechanism: Mechanism, states: Floats) -> Floats:
+    """Dry friction's step is too sharp for a grid. It is fitted so that it spoils nothing."""
+    speeds = np.hsplit(states, 2)[1][:, mechanism.controlled]
+    return np.asarray(np.tanh(speeds / (DRY_SHARE * mechanism.top_speed)))
+
+
+def _solve(grid: Grid, design: sparse.csr_array, efforts: Floats, stiffness: float) -> Floats:
+    roughness = sparse.vstack(list(_differences(grid)), format="csr")
+    roughness.resize(roughness.shape[0], design.shape[1])
+    weight = stiffness * np.sqrt(len(efforts) / grid.size)
+    whole = sparse.vstack([design, weight * roughness], format="csr")
+    norms = np.sqrt(whole.power(2).sum(axis=0))
+    norms[norms == 0] = 1
+    scaled = whole @ sparse.diags_array(1 / norms)
+    wanted = np.pad(efforts, ((0, roughness.shape[0]), (0, 0)))
+    return np.column_stack([lsmr(scaled, each, maxiter=500)[0] / norms for each in wanted.T])
 
 
 def _samples(mechanism: Mechanism, log: Log, blur: int) -> list[Floats]:
@@ -86,10 +110,16 @@ def _blurred(even: Floats, times: Floats, values: Floats, blur: int) -> Floats:
     return np.asarray(ndimage.gaussian_filter1d(resampled, blur, axis=0, truncate=EDGE))
 
 
-def _explained(states: Floats, accelerations: Floats, efforts: Floats) -> float:
+def _explained(
+    mechanism: Mechanism, states: Floats, accelerations: Floats, efforts: Floats
+) -> float:
     """The least correlation of acceleration and effort, beyond what the state explains."""
-    speeds = np.hsplit(states, 2)[1]
-    others = np.column_stack([np.ones(len(states)), states, np.sign(speeds)])
+    grid = mechanism.grid
+    shares = grid.share(states)
+    turns = 2 * np.pi * shares[:, [axis.periodic for axis in grid.axes]]
+    terms = np.column_stack([np.ones(len(states)), shares])
+    products = (terms[:, :, None] * terms[:, None]).reshape(len(states), -1)
+    others = np.hstack([products, np.sin(turns), np.cos(turns), _directions(mechanism, states)])
     bases = []
     for values in (accelerations, efforts):
         rest = values - others @ np.linalg.lstsq(others, values)[0]

@@ -61,12 +61,12 @@ class Mechanism:
 
     @property
     def turn(self) -> Floats:
-        """The travel over which each axis's forces repeat; twice its span if nothing says."""
+        """The travel over which each axis's forces repeat: a shaft's turn, or else the grid."""
         turns = []
         for index in self.controlled:
             encoder, span = self.sensors[index].encoder, self.grid.span[index]
-            otherwise = min(abs(encoder.units_per_turn), 2 * span) if encoder else 2 * span
-            turns.append(span if self.grid.axes[index].periodic else otherwise)
+            periodic = self.grid.axes[index].periodic
+            turns.append(span if periodic or not encoder else abs(encoder.units_per_turn))
         return np.array(turns)
 
 

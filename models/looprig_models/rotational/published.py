@@ -25,6 +25,8 @@ DEFORMATION_SHARE = 0.02
 """Lambda_a."""
 TEACHING_RATE = 20.0
 """At lambda_n the acceleration is mostly noise, and learning from it destroys a good table."""
+OVERREACH = 10.0
+"""The deformed value may leave the grid by this factor. The paper lets it wind up for ever."""
 HORIZON_S = 0.1
 
 
@@ -42,7 +44,7 @@ def build_published(
     axes, period_s = len(mechanism.controlled), rig.period_s
     inertia = nominal.central_inertia(mechanism)
     accelerations = mechanism.acceleration_axes(inertia)
-    lowest, highest = np.array(accelerations)[:, :2].T
+    lowest, highest = OVERREACH * np.array(accelerations)[:, :2].T
     grid = Grid(mechanism.grid.axes + accelerations)
     grid.check_size(axes)
     table = nominal.effort(*np.hsplit(grid.nodes(), [-axes]))
@@ -59,8 +61,8 @@ def build_published(
         path = tick.state("path", seed=fit.start(summary, 0))
         tick.store("path", fit.smooth(path, summary))
         measured = tick.y[mechanism.sensor_indices]
-        start = np.stack([measured, path[1] @ own, np.zeros(len(own.T))])
-        filtered = filter_13(tick, "filtered", measured, start, FILTER_RATE, period_s)
+        first_speed = path[1] @ own
+        filtered = filter_13(tick, "filtered", measured, first_speed, FILTER_RATE, period_s)
         position, speed, realised = (filtered[order] @ own.T for order in range(3))
 
         error = path[0] - position
@@ -81,9 +83,8 @@ def build_published(
         tick.store("smoothed", smoothed)
 
         if learning:
-            slow = filter_13(tick, "slow", measured, start, TEACHING_RATE, period_s)
-            still = np.concatenate([tick.applied[None], np.zeros((2, axes))])
-            applied = filter_13(tick, "slow_applied", tick.applied, still, TEACHING_RATE, period_s)
+            slow = filter_13(tick, "slow", measured, first_speed, TEACHING_RATE, period_s)
+            applied = filter_13(tick, "slow_applied", tick.applied, 0.0, TEACHING_RATE, period_s)
             point = np.concatenate([slow[:2].reshape(-1), slow[2] @ own.T])
             row, taught = model.taught(point, applied[0])
             tick.store_rows("grid", row[None], taught[None])
@@ -108,8 +109,12 @@ def deform(before: Any, realised: Any, desired: Any) -> Any:
     return NORM * rotate(augment(before), start, end)[:-1]
 
 
-def filter_13(tick: Tick, name: str, value: Any, seed: Any, rate: float, period_s: float) -> Any:
-    """One Euler step. The rows are the filtered value and its first two derivatives."""
+def filter_13(tick: Tick, name: str, value: Any, speed: Any, rate: float, period_s: float) -> Any:
+    """One Euler step. The rows are the filtered value and its first two derivatives.
+
+    It starts as if the value had long been moving at `speed`.
+    """
+    seed = np.array([[1], [0], [0]]) * value + np.array([[-3 / rate], [1], [0]]) * speed
     system = np.array([[0, 1, 0], [0, 0, 1], [-(rate**3), -3 * rate**2, -3 * rate]])
     drive = period_s * np.array([[0], [0], [rate**3]])
     filtered = (np.eye(3) + period_s * system) @ tick.state(name, seed) + drive * value

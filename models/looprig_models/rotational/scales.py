@@ -10,7 +10,7 @@ from looprig_protocol.rig import Sensor
 
 # The bandwidth that keeps the actuator's noise near 0.1 % of its reach, and the most that the
 # firm gains can have over the delay.
-BANDWIDTH_FOR_NOISE, BANDWIDTH_FOR_DELAY = 0.016, 0.1
+BANDWIDTH_FOR_NOISE, BANDWIDTH_FOR_DELAY = 0.016, 0.06
 ANALOG_STEPS = 1024
 
 
@@ -25,7 +25,7 @@ class Scales:
         suited = float(min(most, BANDWIDTH_FOR_NOISE * clearness**0.4))
         self.bandwidth = mechanism.settings.bandwidth or suited
         """Lambda of eq. 1, in 1/s."""
-        if self.bandwidth > 1.5 * most:
+        if self.bandwidth > 2 * most:
             raise InputError(
                 f"`rotational.bandwidth` of {self.bandwidth:g} is too high for this rate and "
                 f"delay. Lower it to {most:.2g}, or remove it."
