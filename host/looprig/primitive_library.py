@@ -35,4 +35,4 @@ def store_library(rig: Rig, digest: str, library: Library) -> Path:
 def planner_for(client: "Client") -> PreviewFilter | None:
     """The best planner known for the running controller, or None if it has no primitives."""
     library = load_library(client.rig, client.request("describe")["digest"])
-    return library and library.planner([sensor.limits for sensor in client.rig.tracked])
+    return library.planner([sensor.limits for sensor in client.rig.tracked]) if library else None

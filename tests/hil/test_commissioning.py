@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from looprig import Client, load_rig
+from looprig import Client, LooprigError, build_controller, load_rig
 from looprig.cli.main import run
+from looprig.commissioning.live_trials import LiveTrials, armed, borrowing
+from looprig.commissioning.progress import Explored
+from looprig.commissioning.proving import Prover
 from looprig.demos.rc import trajectory
 from looprig.tables import read_log
 from looprig_models.pid import build_pid
+from looprig_models.reference_model import from_rig
 from looprig_protocol.rig import Fallback
 
 
@@ -122,3 +126,28 @@ def test_commission_asks_finds_gains_resumes_and_reports(
     page = Path(result["report"]).read_text()
     assert page.count("<img") == 4 and "L1 + L3" in page and "<b>" not in page
     assert "--force" in command("commission --yes", 2)["error"]
+
+
+def test_a_controller_that_strays_in_its_trial_is_passed_over(start):
+    client = start("rc").client
+    rig = client.rig
+
+    def candidate(kp):
+        def law(tick):
+            return kp * (tick.r[0] - tick.y) + 0.15 * tick.r[0]
+
+        return build_controller(rig, law, kind="test", reference_model=from_rig(rig))
+
+    def lagged(tick):
+        state = tick.state("lag", seed=tick.y)
+        tick.store("lag", state + 0.17 * (tick.r[0] - state))
+        return 0.152 * state
+
+    good = build_controller(rig, lagged, kind="test", reference_model=from_rig(rig))
+    prover = Prover(client, LiveTrials(client), Explored([0, 0], [0.5, 0.5], None))
+    with borrowing(client, build_pid(rig)), armed(client):
+        proof = prover.prove({"unstable": candidate(-0.5), "good": good}, paper=False)
+        assert proof.winner == "good" and "fallback took over" in proof.rejections[0]
+        with pytest.raises(LooprigError, match=r"times the PI's error.*\nNothing was loaded"):
+            prover.prove({"hasty": candidate(0.15)}, paper=False)
+    assert client.status()["controller"] is None

@@ -7,6 +7,7 @@ from looprig import LooprigError, OdePlant, load_rig
 from looprig.commissioning.gains_file import write_gains
 from looprig.presets import preset_text
 from looprig_models.exploration import exploring
+from looprig_models.exploration.settling import Restless, settle
 from looprig_models.exploration.survey import survey_rig
 from looprig_models.pid import build_pid
 from looprig_protocol.rig import Fallback, parse_rig
@@ -60,8 +61,18 @@ def test_an_unstable_rig_needs_gains_from_its_user(time_constant_s):
         survey_rig(on_bench(Lag(3, time_constant_s)))
 
 
+def test_a_loop_that_oscillates_is_not_taken_for_settled():
+    rig = preset_rig("rc")
+    trials = SimulatedTrials(
+        rig, build_pid(rig, [Fallback(sensor=y, ki=1.5) for y in ("y1", "y2")])
+    )
+    with pytest.raises(Restless):
+        settle(trials, np.ones(2), np.full(2, 0.5), 24)
+    assert trials.seconds < 80
+
+
 def test_a_dead_actuator_is_named():
-    with pytest.raises(LooprigError, match="No sensor answers u.*wiring"):
+    with pytest.raises(LooprigError, match=r"No sensor answers u.*wiring"):
         survey_rig(on_bench(Lag(0, 1.0)))
 
 

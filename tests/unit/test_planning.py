@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from looprig_models.planning.from_primitives import fit_planner
+from looprig_models.planning.limits import Limits
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.planning.published import plan_as_published
 from looprig_models.primitives.shapes import Bump
@@ -63,8 +64,13 @@ def test_algorithm_2_joins_its_segments_on_a_strongly_coupled_loop():
     assert np.abs(coupled_loop(plan_as_published(pairs, PATH)) - PATH)[:-40].max() < 0.01
 
 
-def test_the_aim_stays_within_limits_and_the_target_is_untouched():
-    planner = PreviewFilter(np.eye(2)[None], 0, np.array([[-0.5, -np.inf], [0.5, np.inf]]))
-    ((target, reference),) = planner.plan([PATH])
-    np.testing.assert_array_equal(target, PATH)
-    np.testing.assert_array_equal(reference, np.clip(PATH, [-0.5, -9], [0.5, 9]))
+def test_the_aim_backs_off_from_a_limit_around_a_step_however_it_is_chunked():
+    limits = Limits(*np.array([[-1.0], [1.0], [0.01], [1.0]]), corner_ticks=3)
+    planner = PreviewFilter.inverse_of(None, 1).within(limits)
+    steps = np.repeat([0.0, 1.0, 0.0], 100)[:, None]
+    target, reference = map(np.vstack, zip(*planner.plan(steps[:, None]), strict=True))
+    np.testing.assert_array_equal(target[planner.ahead :], steps)
+    np.testing.assert_allclose(reference[planner.ahead :], planner.reference_for(steps))
+    assert reference[planner.ahead :][[90, 110, 170, 199], 0] == pytest.approx(
+        [0, 0.84, 0.99, 0.84]
+    )

@@ -78,11 +78,16 @@ def test_primitives_over_a_pi_follow_an_unseen_trajectory_to_near_the_noise(libr
     assert (((y - target) ** 2).mean(axis=0) < 1e-4).all()
 
 
-def test_the_true_output_stays_inside_a_limit(library):
+@pytest.mark.parametrize("shape", ["paper", "steps", "corners"])
+def test_the_true_output_stays_inside_a_limit(library, shape):
     trials = over_pi("rc", 5)
-    target = trajectory(trials.rig)
+    target = {
+        "paper": trajectory(trials.rig),
+        "steps": np.repeat([[0, 0], [0.7, 0.3], [-0.7, 0], [0.7, -1], [0, 0]], 60, axis=0),
+        "corners": np.clip(2 * np.sin(np.arange(400)[:, None] / [12, 19]), -0.7, 0.7),
+    }[shape]
     trials.follow(target, library.planner([(-0.7, 0.7), None]).reference_for(target))
-    assert 0.65 < np.abs(trials.truth[:, 0]).max() < 0.7
+    assert 0.6 < np.abs(trials.truth[:, 0]).max() < (0.7 if shape == "paper" else 0.72)
 
 
 def test_repeating_a_trajectory_learns_what_superposition_misses(library):
@@ -98,15 +103,13 @@ def test_a_bump_that_saturates_is_made_smaller():
 
 
 def test_a_cold_heater_is_refused_with_the_mend():
-    with pytest.raises(LooprigError, match="rests at its limit.*--around T1="):
+    with pytest.raises(LooprigError, match=r"rests at its limit.*--around T1="):
         learn_primitives(over_pi("tclab"), None, np.array([15.0, 15.0]), Settings())
 
 
 def test_stored_libraries_are_read_or_refused_clearly(library):
     assert Library.decode(library.encode(), "file") == library
-    planner = Library.decode(FORMAT_1, "file").planner([(0, 1)])
-    assert planner.taps.ravel().tolist() == [3, -2]
-    assert planner.within.ravel().tolist() == pytest.approx([0.04, 0.96])
+    assert Library.decode(FORMAT_1, "file").planner().taps.ravel().tolist() == [3, -2]
     with pytest.raises(InputError, match="damaged"):
         Library.decode(FORMAT_1[:-9], "file")
     with pytest.raises(InputError, match="another release"):

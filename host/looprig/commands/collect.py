@@ -46,14 +46,13 @@ def run(arguments: Namespace) -> Report:
     check_output(path, force=arguments.force)
     with connect(arguments) as client, contextlib.ExitStack() as session:
         collecting.check_length(client.rig, arguments.seconds)
-        if pid := _pid(client, arguments.loaded):
-            session.enter_context(borrowing(client, pid))
         trials, finished = LiveTrials(client), False
         try:
-            with armed(client):
-                collecting.explore(trials, arguments.seconds, arguments.seed)
+            _begin(client, session, arguments.loaded)
+            collecting.explore(trials, arguments.seconds, arguments.seed)
             finished = True
         finally:
+            session.close()
             if trials.played:
                 samples = collecting.joined(client.rig, trials.played)
                 collecting.write_log(path, client, samples)
@@ -71,22 +70,22 @@ def run(arguments: Namespace) -> Report:
     )
 
 
-def _pid(client: Client, under_loaded: bool) -> bytes | None:
-    """The controller to explore under, or None for the one that is loaded."""
+def _begin(client: Client, session: contextlib.ExitStack, under_loaded: bool) -> None:
+    """Arms the rig under the controller that explores, until `session` ends."""
     from looprig_models.pid import build_pid
 
     rig, is_loaded = client.rig, client.controller() is not None
     if under_loaded and not is_loaded:
         raise InputError("No controller is loaded. Load one, or leave --loaded out.")
-    if under_loaded or (is_loaded and not collecting.has_gains(rig)):
-        return None
-    if collecting.has_gains(rig):
-        return build_pid(rig)
-    from looprig_models.exploration.survey import survey_rig
+    if collecting.has_gains(rig) and not under_loaded:
+        session.enter_context(borrowing(client, build_pid(rig)))
+    session.enter_context(armed(client))
+    if not (collecting.has_gains(rig) or is_loaded):
+        from looprig_models.exploration.survey import survey_rig
 
-    say("The rig file has no fallback gains, so small pulses come first.")
-    with armed(client):
-        return build_pid(rig, survey_rig(LiveTrials(client)).loops)
+        say("The rig file has no fallback gains, so small pulses come first.")
+        loops = survey_rig(LiveTrials(client)).loops
+        session.enter_context(borrowing(client, build_pid(rig, loops)))
 
 
 def _unused_name() -> Path:

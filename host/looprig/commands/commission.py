@@ -95,7 +95,7 @@ def run(arguments: Namespace) -> Report:
         "rejections": proof.rejections,
         "rig_time_s": rig_time_s,
     }
-    return Report(data, "\n".join(lines), failed=proof.winner == proving.PI)
+    return Report(data, "\n".join(lines))
 
 
 def _check_rig(client: Client, arguments: Namespace) -> None:

@@ -54,8 +54,10 @@ def run(arguments: Namespace) -> Report:
         command = "looprig primitives" + " --paper" * arguments.paper
         raise LooprigError(f"This controller has no primitives yet. Learn them with `{command}`.")
 
-    given = dict(arguments.limit)
-    cut = np.transpose([given.get(name, (-np.inf, np.inf)) for name in rig.tracked_names])
+    limits = {sensor.name: sensor.limits for sensor in rig.tracked}
+    for name, interval in arguments.limit:
+        limits[name] = tuple(np.clip(interval, *limits[name] or interval))
+    cut = np.transpose([each or (-np.inf, np.inf) for each in limits.values()])
     target = np.clip(read_trajectory(arguments.file, rig, arguments, held), *cut)
     if library and arguments.paper:
         method, run_up = "the primitives, as published", 0
@@ -63,7 +65,7 @@ def run(arguments: Namespace) -> Report:
     else:
         planner = PreviewFilter.inverse_of(about.reference_model, len(rig.tracked))
         if library:
-            planner = library.planner([given.get(each.name, each.limits) for each in rig.tracked])
+            planner = library.planner(list(limits.values()))
         method = "the primitives" if library and library.worthwhile else "the plain inverse"
         run_up = planner.ahead
         target, reference = map(np.concatenate, zip(*planner.plan([target]), strict=True))

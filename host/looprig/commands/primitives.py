@@ -90,6 +90,9 @@ def _learn(
     say(f"Working around {named_values(dict(zip(rig.tracked_names, rest, strict=True)))}.")
     model = about.reference_model if about else None
     library = learn_primitives(trials, model, rest, settings._replace(amplitude=amplitude)).library
+    if client.request("describe")["digest"] != digest:
+        journal.discard()
+        raise LooprigError("Another controller was loaded meanwhile. Run this again.")
     store_library(rig, digest, library)
     journal.discard()
     return library, trials.seconds

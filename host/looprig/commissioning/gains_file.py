@@ -24,7 +24,7 @@ def write_gains(path: Path, loops: Sequence[Fallback | None]) -> None:
     path = path.resolve()
     content = path.read_bytes()
     document = tomlkit.parse(content.decode("utf-8-sig").replace("\r\n", "\n"))
-    for actuator, loop in zip(document["actuator"], loops, strict=True):  # type: ignore[arg-type]
+    for actuator, loop in zip(document["actuator"], loops, strict=True):
         if loop:
             actuator["fallback"] = tomlkit.inline_table()
             actuator["fallback"].update({k: v for k, v in msgspec.to_builtins(loop).items() if v})

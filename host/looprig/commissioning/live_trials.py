@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from looprig.commissioning.journal import Journal
 from looprig_models.runtime.arrays import Floats
 from looprig_models.trials import Response
 from looprig_protocol.errors import LooprigError
+from looprig_protocol.recording import TICK
+from looprig_protocol.serial.messages import Mode
 
 ARMED = ("fallback", "control")
 ATTEMPTS = 3
@@ -34,24 +37,20 @@ class LiveTrials:
         if not self._replaying:
             say(text)
 
+    def use(self, controller: bytes) -> None:
+        """Runs the next trials under `controller`. Call it only while `borrowing`."""
+        self._client.load(controller, temporary=True)
+        if self._journal:
+            self._journal.note(controller)
+
     def position(self) -> Floats:
         """Where the tracked sensors are held, or else are, when the experiment first began."""
 
         def ask() -> Floats:
-            status = self._client.status()
-            values = [
-                status["sensors"][name]
-                if status["targets"].get(name) is None
-                else status["targets"][name]
-                for name in self.rig.tracked_names
-            ]
-            if not np.isfinite(position := np.array(values, float)).all():
-                raise LooprigError("A tracked sensor has no value yet. See `looprig status`.")
-            return np.asarray(
-                np.clip(position, *np.transpose([s.bounds for s in self.rig.tracked]))
-            )
+            return np.array(list(_held(self._client.status()).values()))
 
-        return self._once(ask)
+        bounds = np.transpose([sensor.bounds for sensor in self.rig.tracked])
+        return np.asarray(np.clip(self._once(ask), *bounds))
 
     def follow(
         self, target: Floats, reference: Floats, excitation: Floats | None = None
@@ -69,6 +68,8 @@ class LiveTrials:
                     break
             if len(samples) != len(target):
                 raise LooprigError("The daemon keeps losing samples. See `looprig doctor`.")
+            if np.mean(samples.mode == Mode.CONTROL) < 0.5:
+                raise LooprigError("The controller was not in charge. See `looprig status`.")
             return samples.rows
 
         return self._response(self._once(play, target, reference))
@@ -97,13 +98,18 @@ class LiveTrials:
 
     def _response(self, rows: Floats) -> Response:
         self.played.append(samples := Samples(self.rig, rows))
-        return Response(samples.tick * self.rig.period_s, samples.sensors, samples.applied)
+        return Response(rows[:, TICK] * self.rig.period_s, samples.sensors, samples.applied)
 
 
 @contextlib.contextmanager
 def armed(client: Client) -> Iterator[bool]:
     """Yields whether it was armed already. Then it gets its set-points back; else it is stopped."""
     before = client.status()
+    for name, value in before["sensors"].items():
+        if before["tick"] is not None and (value is None or np.isnan(value)):
+            raise LooprigError(
+                f"The sensor {name!r} has no value. Start the program that reports it."
+            )
     client.arm()
     try:
         yield before["mode"] in ARMED
@@ -113,8 +119,7 @@ def armed(client: Client) -> Iterator[bool]:
             if before["mode"] not in ARMED:
                 client.stop()
             else:
-                held = before["targets"].items()
-                client.set({n: before["sensors"][n] if x is None else x for n, x in held})
+                client.set(_held(before))
 
 
 @contextlib.contextmanager
@@ -126,3 +131,9 @@ def borrowing(client: Client, controller: bytes) -> Iterator[None]:
     finally:
         with contextlib.suppress(LooprigError):
             client.unload()
+
+
+def _held(status: dict[str, Any]) -> dict[str, float]:
+    """Each tracked sensor's set-point, or its value if it has none."""
+    targets = status["targets"].items()
+    return {name: status["sensors"][name] if value is None else value for name, value in targets}

@@ -9,13 +9,12 @@ import msgspec
 from looprig.commissioning.journal import Journal
 from looprig_protocol.errors import InputError
 from looprig_protocol.files import write_atomically
-from looprig_protocol.rig import Fallback, Rig
+from looprig_protocol.rig import Rig
 
 FORMAT = 1
 
 
 class Surveyed(msgspec.Struct, frozen=True):
-    loops: list[Fallback | None]
     gains: list[list[float]]
     hold_s: float
 
@@ -23,6 +22,7 @@ class Surveyed(msgspec.Struct, frozen=True):
 class Explored(msgspec.Struct, frozen=True):
     rest: list[float]
     amplitude: list[float]
+    asked_s: float | None
 
 
 class Progress(msgspec.Struct):
@@ -83,6 +83,7 @@ class Folder:
 
 def _fingerprint(rig: Rig) -> str:
     """Gains and the reference model may be mended between two attempts; the data still hold."""
-    channels = [(each.name, each.range) for each in (*rig.sensors, *rig.actuators)]
+    channels = [(each.name, each.range) for each in rig.sensors]
+    channels += [(each.name, each.range) for each in rig.actuators]
     facts = (rig.name, rig.rate_hz, rig.delay_ticks, rig.tracked_names, channels)
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()

@@ -35,14 +35,12 @@ def in_use(proof: Proof) -> str:
     """The run that shows what `looprig stream` does from now on."""
     if proof.library.worthwhile and not proof.library.paper:
         return f"{proof.winner} + L3"
-    return PI if proof.winner == PI else f"{proof.winner} + inverse"
+    return f"{proof.winner} + inverse"
 
 
 def verdict(proof: Proof) -> list[str]:
     used, baseline = (error_of(proof.tracking[name]) for name in (in_use(proof), PI))
     outcome = f"{proof.winner} passed its trial on the rig and is loaded."
-    if proof.winner == PI:
-        outcome = "Nothing learned beat the PI, so the PI is loaded. Try a longer --explore."
     ratio = baseline.relative_to(used) ** 0.5
     tracking = f"Trajectories use {in_use(proof)}, with 1/{ratio:.2g} of the PI's RMS error."
     return [*proof.rejections, outcome, *([tracking] if ratio > 1.05 else [])]

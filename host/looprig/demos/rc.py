@@ -8,6 +8,7 @@ from looprig.commissioning import collecting
 from looprig.commissioning.live_trials import LiveTrials, armed, borrowing
 from looprig.demos.stage import Demo
 from looprig.primitive_library import store_library
+from looprig_models.reference_model import from_rig
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
@@ -31,9 +32,8 @@ def prepare(client: Client) -> None:
         collecting.explore(trials, EXPLORATION_S, seed=0)
     log = collecting.joined(rig, trials.played).log()
     digest = client.load(aivi.train(rig, [log], progress=say).content)["digest"]
-    about = client.controller()
     with armed(client):
-        lesson = learn_primitives(trials, about and about.reference_model, np.zeros(2), Settings())
+        lesson = learn_primitives(trials, from_rig(rig), np.zeros(2), Settings())
     store_library(rig, digest, lesson.library)
 
 

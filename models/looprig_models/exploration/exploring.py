@@ -73,7 +73,8 @@ def explore(
             # A sensor's range can be far wider than the actuators reach.
             edges = np.clip(np.array([lowest, highest]) + [[-2], [2]] * (highest - lowest), *edges)
         inside = np.clip(start, *edges)
-        levels = random.uniform(*(inside + reach * (edges - inside)), (DRAWS, len(span)))
+        box = inside + reach * (edges - inside)
+        levels = random.uniform(box[0], box[1], (DRAWS, len(span)))
         if rounds:
             levels = _reachable_first(rig, rounds, scale_ticks, levels)
         holds = random.uniform(*HOLD_SCALES, FIRST_HOLDS if early else HOLDS) * scale_ticks

@@ -69,14 +69,14 @@ class RoughModel(NamedTuple):
 def grows_by_itself(log: Log, sensor: int) -> bool:
     """Whether an unstable pole would multiply a deviation many times over this log."""
     ticks = len(log.y)
-    prefilter = np.poly([math.exp(-20 / ticks)] * 2)
+    prefilter = np.poly([math.exp(-20 / ticks)] * 2).astype(float)
     pole = np.abs(np.roots(_denominator([log], sensor, prefilter, 0))).max()
     return bool(pole > RUNAWAY_GROWTH ** (1 / ticks))
 
 
 def _fit(logs: Sequence[Log], sensor: int, order: int, dead_time: int, hold: int) -> SensorModel:
     """Steiglitz and McBride's iteration, which minimises the simulated output's error."""
-    denominator = np.poly([math.exp(-4 / hold)] * order)
+    denominator = np.poly([math.exp(-4 / hold)] * order).astype(float)
     y = np.concatenate([log.y[:, sensor] for log in logs])
     fits = []
     for _ in range(ITERATIONS):
@@ -84,7 +84,7 @@ def _fit(logs: Sequence[Log], sensor: int, order: int, dead_time: int, hold: int
         radius = np.maximum(np.abs(poles), 1e-9)
         denominator = np.poly(
             poles / radius * np.minimum(radius, 1 / radius).clip(max=LARGEST_POLE)
-        ).real
+        ).real.astype(float)
         columns = _causes(logs, denominator, dead_time)
         weights = _solve(columns, y)
         numerators = weights[: order * logs[0].u.shape[1]].reshape(order, -1).T

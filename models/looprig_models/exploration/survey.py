@@ -86,6 +86,10 @@ class _Prober:
         quiet = trials.drive(np.tile(self._safe, (QUIET_TICKS, 1)), anywhere).y
         low, high = np.transpose([sensor.travel for sensor in self._rig.sensors])
         inset, start = GUARD_SHARE * (high - low), quiet[-1]
+        # A free shaft has as much room wherever it stands.
+        is_free = [sensor.is_position and not sensor.limits for sensor in self._rig.sensors]
+        shift = np.where(is_free, start - (low + high) / 2, 0)
+        low, high, self._travel = low + shift, high + shift, self._travel + shift
         self._guard = np.array(
             [np.minimum(low + inset, start - inset), np.maximum(high - inset, start + inset)]
         )
@@ -97,7 +101,7 @@ class _Prober:
 
     @property
     def noise(self) -> Floats:
-        return np.maximum(self._scatter, self._resolution / 12**0.5)
+        return np.asarray(np.maximum(self._scatter, self._resolution / 12**0.5))
 
     def probe(self, index: int) -> None:
         """Gives this actuator one pulse, and decides on its next."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import linear_sum_assignment
 
 from looprig_models.exploration.rough_model import RoughModel
@@ -70,6 +71,11 @@ def tune_fallback(
     for row, column, each in zip(rows, columns, gains, strict=True):
         loops[column] = _in_units(rig, rig.sensor_names[usable[row]], each, scale[row, column])
     return loops
+
+
+def halved(loop: Fallback) -> Fallback:
+    """The integral falls further, since a position oscillates if it outweighs the rest."""
+    return replace(loop, kp=loop.kp / 2, ki=loop.ki / 4, kd=loop.kd / 2)
 
 
 def _pairings(plant: np.ndarray, answered: np.ndarray) -> list[tuple[list[int], list[int]]]:

@@ -14,6 +14,7 @@ WIDTHS_AHEAD, WIDTHS_BEHIND = 1.0, 14.0
 KNOTS_PER_WIDTH = 4
 RIDGES = np.geomspace(1e-5, 10, 13)
 SMOOTHING_WIDTHS = 3.0
+HARMLESS_NOISE_GAIN = 25
 FADING_WIDTHS = 3.0
 
 
@@ -39,6 +40,10 @@ def fit_planner(
     # Trajectories are slower than the bump, so slow errors count for more.
     pole = math.exp(-1 / (SMOOTHING_WIDTHS * bump.width_ticks))
     rows = lfilter([1 - pole], [1, -pole], rows - rows.mean(axis=0), axis=0)
+    # The more the plain planner amplifies the sensors' noise, the more of it must be kept out.
+    noise_gain = np.abs(plain.taps).sum(axis=0).max()
+    window = np.hanning(math.ceil(min(noise_gain / HARMLESS_NOISE_GAIN, 2 * bump.width_ticks)) + 2)
+    rows = lfilter(window, window.sum(), rows, axis=0)
     trials = np.split(rows, np.cumsum([len(given) for given, _ in pairs[:-1]]))
     weights = _ridge_regression(trials, channels).reshape(channels, -1, channels)
     taps = np.einsum("lb,jbi->lij", basis, weights) * amplitude[:, None] / amplitude
@@ -55,7 +60,7 @@ def _ridge_regression(trials: list[Floats], outputs: int) -> Floats:
 
     def solve(moment: Floats, ridge: float) -> Floats:
         gram, cross = moment[:, :-outputs], moment[:, -outputs:]
-        return np.linalg.solve(gram + ridge * np.eye(len(gram)), cross)
+        return np.asarray(np.linalg.solve(gram + ridge * np.eye(len(gram)), cross))
 
     def held_out_error(ridge: float) -> float:
         return sum(

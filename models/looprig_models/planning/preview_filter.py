@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from looprig_models.planning.limits import Limits
 from looprig_models.reference_model import inverse_taps
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
@@ -19,8 +20,8 @@ class PreviewFilter(NamedTuple):
 
     taps: Floats
     ahead: int
-    within: Floats | None = None
-    """The lowest and highest values to aim for, as two rows. The targets are left as they are."""
+    limits: Limits | None = None
+    """They change what the reference aims for. The targets are left as they are."""
 
     @classmethod
     def inverse_of(cls, model: list[TransferFunction] | None, channels: int) -> "PreviewFilter":
@@ -34,6 +35,11 @@ class PreviewFilter(NamedTuple):
         for channel, (taps, lead) in enumerate(inverses):
             matrix[ahead - lead : ahead - lead + len(taps), channel, channel] = taps
         return cls(matrix, ahead)
+
+    def within(self, limits: Limits) -> "PreviewFilter":
+        """The added zero taps cover the rows that `limits` reads, so chunks still join exactly."""
+        taps = np.pad(self.taps, ((limits.ahead, limits.behind), (0, 0), (0, 0)))
+        return PreviewFilter(taps, self.ahead + limits.ahead, limits)
 
     def plan(self, targets: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """Pairs of target and reference rows. The first `ahead` rows are the run-up at rest."""
@@ -55,7 +61,7 @@ class PreviewFilter(NamedTuple):
     def _filter(self, rows: Floats) -> tuple[Floats, Floats]:
         overlap = len(self.taps) - 1
         count = len(rows) - overlap
-        aim = rows if self.within is None else np.clip(rows, *self.within)
+        aim = self.limits.aim_for(rows) if self.limits else rows
         if not overlap:
             reference = aim @ self.taps[0].T
         elif count * len(self.taps) <= DIRECT_PRODUCTS:

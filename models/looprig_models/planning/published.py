@@ -40,6 +40,6 @@ def _delayed_copies(pairs: Sequence[tuple[Floats, Floats]], extended: int) -> Fl
     columns = np.zeros((2, extended + 2 * ticks, channels, copies))
     for copy in range(copies):
         start = ticks // 2 + random.integers(extended + 1)
-        pair = np.array(pairs[random.integers(len(pairs))])
+        pair = np.array(pairs[int(random.integers(len(pairs)))])
         columns[:, start : start + ticks, :, copy] = pair
     return columns[:, ticks:-ticks].reshape(2, -1, copies)

@@ -1,10 +1,12 @@
 """The primitives of one controller, as they are stored."""
 
+import math
 from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 
+from looprig_models.planning.limits import Limits
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
@@ -82,7 +84,7 @@ class Library(msgspec.Struct, frozen=True, kw_only=True):
     def margin(self) -> Floats:
         """How far inside a limit to aim, so that the error measured on the rig stays inside."""
         score = self.with_primitives if self.worthwhile else self.plain
-        return np.maximum(score.largest_error, 4 * np.sqrt(score.mse))
+        return np.asarray(np.maximum(score.largest_error, 4 * np.sqrt(score.mse)))
 
     def planner(self, limits: Sequence[tuple[float, float] | None] = ()) -> PreviewFilter:
         """Whichever did better on the rig. `limits` has an entry for each tracked sensor."""
@@ -93,5 +95,5 @@ class Library(msgspec.Struct, frozen=True, kw_only=True):
         if not any(limits):
             return best
         low, high = np.transpose([each or (-np.inf, np.inf) for each in limits])
-        margin = np.minimum(self.margin, (high - low) / 4)
-        return best._replace(within=np.array([low + margin, high - margin]))
+        corner_ticks = math.ceil(self.width_ticks / 2)
+        return best.within(Limits(low, high, self.margin, np.array(self.amplitude), corner_ticks))

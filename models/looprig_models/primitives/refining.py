@@ -35,7 +35,7 @@ def refine(
     """Starts from the `planner`'s reference. The primitives' trials give the closed-loop model."""
     amplitude, run_up = np.array(library.amplitude), library.ahead
     target = np.pad(target, ((run_up, 0), (0, 0)), mode="edge")
-    rest, aim = target[0], target if planner.within is None else np.clip(target, *planner.within)
+    rest, aim = target[0], planner.limits.aim_for(target) if planner.limits else target
     settling = np.tile(rest, (round(SETTLING_WIDTHS * library.width_ticks), 1))
     played: list[tuple[Floats, list[float]]] = []
 

@@ -45,4 +45,5 @@ class Bump(NamedTuple):
         time = np.linspace(0, 1, round(MOVE_WIDTHS * self.width_ticks))
         path = np.append(time**3 * (10 - 15 * time + 6 * time**2), np.ones(stay))[:, None]
         rows = [start + path * (end - start) for start, end in itertools.pairwise(levels)]
-        return self.rest + self.amplitude * np.pad(np.concatenate(rows), ((stay, 0), (0, 0)))
+        moves = np.pad(np.concatenate(rows), ((stay, 0), (0, 0)))
+        return np.asarray(self.rest + self.amplitude * moves)

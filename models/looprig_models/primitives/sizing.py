@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from looprig_models.exploration.step_timing import FIRST_STEP_TICKS, LONGEST_STEP_TICKS, time_a_step
+from looprig_models.exploration.settling import settle
+from looprig_models.exploration.step_timing import FIRST_STEP_TICKS, time_a_step
 from looprig_models.primitives.shapes import SHORTEST_WIDTH_TICKS, WIDTH_PER_LAG, Bump
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
@@ -33,29 +34,19 @@ def first_bump(
             )
     if model:
         lag_ticks = max(channel.lag_ticks for channel in model)
-        settle(trials, rest, amplitude, round(2 * lag_ticks) + 2)
+        _come_to_rest(trials, rest, amplitude, round(2 * lag_ticks) + 4)
     else:
-        settle(trials, rest, amplitude, FIRST_STEP_TICKS)
+        _come_to_rest(trials, rest, amplitude, FIRST_STEP_TICKS)
         lag_ticks = time_a_step(trials, rest, amplitude / 2)
     speeds = np.array([rig.max_rate(sensor) * rig.period_s for sensor in rig.tracked])
     unhurried = (STEEPEST * amplitude / speeds).max()
     return Bump(rest, amplitude, max(WIDTH_PER_LAG * lag_ticks, unhurried, SHORTEST_WIDTH_TICKS))
 
 
-def settle(trials: Trials, rest: Floats, amplitude: Floats, ticks: int) -> None:
-    """Holds `rest`, for `ticks` and then ever longer, until the rig has stopped moving."""
-    rig = trials.rig
-    while True:
-        held = np.tile(rest, (ticks, 1))
-        response = trials.follow(held, held)
-        first, second = np.array_split(response.y[:, rig.tracked_indices], 2)
-        drift = np.abs(second.mean(axis=0) - first.mean(axis=0)) / amplitude
-        far = np.abs(second.mean(axis=0) - rest) / amplitude
-        if (drift < np.where(far < 0.05, 0.02, 0.005)).all() or ticks > LONGEST_STEP_TICKS:
-            break
-        ticks *= 2
+def _come_to_rest(trials: Trials, rest: Floats, amplitude: Floats, ticks: int) -> None:
+    rig, applied = trials.rig, settle(trials, rest, amplitude, ticks).applied
     low, high = actuator_bounds(rig)
-    position = (response.applied[ticks // 2 :].mean(axis=0) - low) / (high - low)
+    position = (applied[len(applied) // 2 :].mean(axis=0) - low) / (high - low)
     at_limit = np.abs(position - 0.5) > 0.5 - LEAST_HEADROOM
     if at_limit.sum() > len(rig.actuators) - min(len(rig.tracked), len(rig.actuators)):
         raise LooprigError(
