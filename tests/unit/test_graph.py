@@ -19,6 +19,8 @@ EXPRESSIONS = {
     "booleans as numbers": lambda x: (x < 0) * 3.0 + np.sum(x > 0),
     "clip": lambda x: np.clip(x, -0.5, 0.5) + np.clip(x, [-1, 0], [0, 1]) + np.clip(0.1, -x, x),
     "products": lambda x: np.concatenate([(x @ MATRIX)[0], (MATRIX.T @ x.T)[:, 1]]),
+    "habits": lambda x: np.hstack([np.dot(x, x[0]), np.linalg.norm(x), 1.0, x.mean(0)]),
+    "composed": lambda x: np.square(x) + (x % 0.7) * (x != x[0]) + x.clip(0, 1).ravel()[:2],
     "outer": lambda x: np.outer(x[0], x[:, 1]),
     "slices": lambda x: np.stack([x[::-1, 0], x[-3:, -1] * x[:, ::-1][:, 0]], axis=1),
     "fancy indices": lambda x: x[[0, 2], [1, 0]] + x[1, 1] + x[1:, :1][..., 0] + x[None][0, -1],
@@ -97,6 +99,11 @@ def test_repeated_and_unused_nodes_are_left_out():
     assert operators(law) == ["Sin", "Add"]
 
 
+def test_a_list_of_scalars_is_a_command():
+    controller = Controller(build_controller(RIG, lambda tick: [tick.y[1], 0.25]))
+    assert controller.step([0.0, 0.125], [[0, 0]]).tolist() == [0.125, 0.25]
+
+
 def test_a_reset_reseeds_states_and_keeps_what_was_learned():
     def law(tick):
         count, total = tick.state("count", seed=tick.applied), tick.learned("total", [0.0, 0.0])
@@ -123,6 +130,7 @@ def test_a_reset_reseeds_states_and_keeps_what_was_learned():
         (lambda tick: np.sort(tick.y), "sort cannot be part"),
         (lambda tick: tick.y if tick.reset else -tick.y, "numpy.where"),
         (lambda tick: np.array([tick.y[0], tick.y[1]]), "numpy.stack"),
+        (lambda tick: tick.store("a", tick.y), "declare 'a'"),
         (lambda tick: tick.y[:1], r"give it shape \(2,\)"),
         (lambda tick: tick.state("a", tick.y) + tick.state("a", tick.y), "declared twice"),
     ],

@@ -41,6 +41,11 @@ def _stack(parts: Sequence[Any], axis: int = 0) -> Any:
     return _concatenate([np.reshape(part, shape) for part in parts], axis)
 
 
+def _hstack(parts: Sequence[Any]) -> Any:
+    parts = [part if np.shape(part) else np.reshape(part, 1) for part in parts]
+    return _concatenate(parts, axis=min(len(np.shape(parts[0])) - 1, 1))
+
+
 def _split(values: Signal, sections: Any, axis: int = 0) -> Any:
     examples = np.split(values.example, sections, axis)
     sizes = np.array([example.shape[axis] for example in examples], np.int64)
@@ -82,10 +87,15 @@ FUNCTIONS.update(
         np.broadcast_to: _broadcast_to,
         np.reshape: Signal.reshape,
         np.take: Signal.take,
-        np.ravel: lambda values: values.reshape(-1),
+        np.ravel: Signal.ravel,
         np.shape: lambda values: values.shape,
         np.zeros_like: lambda values: np.zeros(values.shape, values.dtype),
         np.outer: lambda left, right: np.reshape(left, (-1, 1)) * np.ravel(right),
+        np.dot: lambda left, right: (
+            left @ right if np.shape(left) and np.shape(right) else left * right
+        ),
+        np.hstack: _hstack,
+        np.linalg.norm: lambda values: np.sqrt(np.sum(values * values)),
         np.sum: _reduction(np.sum, "ReduceSum"),
         np.mean: _reduction(np.mean, "ReduceMean"),
         np.prod: _reduction(np.prod, "ReduceProd"),

@@ -60,14 +60,19 @@ class Tick:
 
     def store(self, name: str, value: Any) -> None:
         """Sets a state or a learned value for the next tick."""
-        declared = self._declared[name]
+        declared = self._find(name)
         self.outputs[names.NEXT + declared.name] = _shaped(value, declared.shape, name)
 
     def store_rows(self, name: str, rows: Any, values: Any) -> None:
         """Sets `table[rows] = values` for the next tick."""
-        table = self._declared[name]
+        table = self._find(name)
         self.outputs[names.ROWS + table.name] = rows.astype(np.int64)
         self.outputs[names.NEXT + table.name] = _shaped(values, rows.shape + table.shape[1:], name)
+
+    def _find(self, name: str) -> Signal:
+        if name not in self._declared:
+            raise ValueError(f"declare {name!r} with `state`, `learned` or `table` before storing")
+        return self._declared[name]
 
     def _input(self, name: str, example: Any) -> Any:
         return Signal(self.tape, self.tape.input(name, example), example)
@@ -120,6 +125,8 @@ def build_controller(
 
 
 def _shaped(value: Any, shape: tuple[int, ...], name: str) -> Any:
+    if isinstance(value, list | tuple):
+        value = np.stack(value)
     [value] = Signal.as_type([value], np.float64)
     if value.shape != shape:
         raise ValueError(f"{name} has shape {value.shape}; give it shape {shape}")

@@ -48,6 +48,11 @@ UFUNCS: dict[np.ufunc, str] = {
     np.bitwise_or: "Or",
     np.invert: "Not",
 }
+COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
+    np.square: lambda values: values * values,
+    np.not_equal: lambda left, right: ~np.equal(left, right),
+    np.remainder: lambda values, period: values - period * np.floor(values / period),
+}
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
 """The numpy functions that take signals; functions.py fills it."""
 
@@ -64,6 +69,8 @@ class Signal(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         # `a += b` arrives with out=a. Signals never change, so it rebinds the name instead.
+        if ufunc in COMPOSED and method == "__call__":
+            return COMPOSED[ufunc](*inputs)
         if ufunc not in UFUNCS or method != "__call__" or set(options) - {"out"}:
             raise TypeError(f"numpy.{ufunc.__name__} cannot be part of a controller's graph")
         with np.errstate(all="ignore"):
@@ -118,6 +125,15 @@ class Signal(NDArrayOperatorsMixin):
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> Any:
         return FUNCTIONS[np.sum](self, axis, keepdims=keepdims)
+
+    def mean(self, axis: int | None = None, keepdims: bool = False) -> Any:
+        return FUNCTIONS[np.mean](self, axis, keepdims=keepdims)
+
+    def clip(self, low: Any, high: Any) -> Any:
+        return FUNCTIONS[np.clip](self, low, high)
+
+    def ravel(self) -> Any:
+        return self.reshape(-1)
 
     @property
     def T(self) -> Any:  # noqa: N802

@@ -38,7 +38,8 @@ class Mechanism:
             free = not (sensor.range or sensor.limits or each.position)
             periodic = free if each.periodic is None else each.periodic
             fastest = self.rig.max_rate(sensor)
-            positions.append(Axis(*(each.position or sensor.travel), each.points, periodic))
+            low, high = each.position or sensor.travel
+            positions.append(Axis(low, high, each.points, periodic))
             speeds.append(Axis(*(each.speed or (-fastest, fastest)), each.points))
         return Grid(positions + speeds)
 

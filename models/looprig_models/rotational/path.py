@@ -7,6 +7,7 @@ acceleration, and moves one tick along it. A path is those three rows, with a co
 
 import numpy as np
 from numpy.polynomial import legendre, polynomial
+from numpy.typing import NDArray
 
 from looprig_models.runtime.arrays import Floats
 from looprig_models.runtime.description import MAX_PREVIEW
@@ -82,5 +83,7 @@ class PathFit:
         derived = (polynomial.polyder(np.eye(degree + 1), order, per_second) for order in range(3))
         return np.array([polynomial.polyval(tick / rows, each) for each in derived])
 
-    def _placed(self, taps: Floats, first: int) -> Floats:
-        return np.pad(taps, ((0, 0), (first, 1 + self.preview - first - taps.shape[1])))
+    def _placed(self, taps: NDArray[np.floating], first: int) -> Floats:
+        return np.pad(
+            taps.astype(float), ((0, 0), (first, 1 + self.preview - first - taps.shape[1]))
+        )
