@@ -153,22 +153,28 @@ def controller_step(**choices):
     return lambda: controller.commit(controller.compute(y, applied))
 
 
+def mean_us(step, count=100):
+    """CPU time, which other processes do not inflate."""
+    start = time.thread_time()
+    for _ in range(count):
+        step()
+    return 1e6 * (time.thread_time() - start) / count
+
+
 def speed():
     heading("Arm: time for a step")
     with nengo_simulator() as simulator:
-        steps = [simulator.step, controller_step(**TEXT, jacobian="known", neurons=1000)]
-        steps.append(controller_step())
-        times = np.empty((30, len(steps), 200))
-        for turn, which, tick in np.ndindex(times.shape):
-            start = time.perf_counter()
-            steps[which]()
-            times[turn, which, tick] = 1e6 * (time.perf_counter() - start)
-    theirs, text, default = np.median(times, axis=(0, 2))
-    figure("nengo, 1,000 neurons, us", theirs)
-    figure("PD with 1,000 neurons and known J, us", text)
-    figure("the same over nengo's", text / theirs, 1, 0.5)
-    figure("the default, median, us", default)
-    figure("the default, at the one tick in four where it plans, us", np.median(times[:, 2, ::4]))
+        default_step = controller_step()
+        text_step = controller_step(**TEXT, jacobian="known", neurons=1000)
+        steps = (simulator.step, text_step, default_step)
+        theirs, text, default = np.transpose([[*map(mean_us, steps)] for _ in range(100)])
+    figure("nengo, 1,000 neurons, mean, us", np.median(theirs))
+    figure("PD with 1,000 neurons and known J, all at every tick, mean, us", np.median(text))
+    figure("the same over nengo's", np.median(text / theirs), 1, 0.5)
+    figure("the default, mean, us", np.median(default))
+    ticks = np.reshape([mean_us(default_step, 1) for _ in range(2000)], (-1, 4))
+    figure("the default, at the one tick in four where it plans, us", np.median(ticks[:, 0]))
+    figure("the default, at the other ticks, us", np.median(ticks[:, 1:]))
 
 
 def run():

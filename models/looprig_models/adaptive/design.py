@@ -67,15 +67,15 @@ class Design:
 
     def damping(self) -> Floats:
         """The text's K_v, for each radian a second, with the sign of the motor."""
-        fallbacks = [actuator.fallback for actuator in self.rig.actuators]
+        gains = [each.fallback.kd if each.fallback else 0.0 for each in self.rig.actuators]
         if self.settings.kv:
-            return self.for_each_joint("kv") * self.radian * self.direction
-        if not all(each and each.kd for each in fallbacks):
+            gains = list(self.for_each_joint("kv") * self.direction)
+        if not all(gains):
             raise InputError(
                 "The joints' damping is unknown. Give each actuator's `fallback` a `kd`, or add "
                 "`kv` to [adaptive]."
             )
-        return np.array([each.kd for each in fallbacks if each]) * self.radian
+        return np.asarray(gains * self.radian)
 
     def for_each_joint(self, key: str) -> Floats:
         values = getattr(self.settings, key) or []
