@@ -49,16 +49,15 @@ def run(arguments: Namespace) -> Report:
     check_plan_output(arguments.output, force=arguments.force)
     rig, about, digest, held = _subject(arguments)
     check_names([name for name, _ in arguments.limit], rig.tracked_names, "--limit")
-    library = load_library(rig, digest, paper=arguments.paper)
-    if library is None and (arguments.paper or arguments.limit or not about.reference_model):
-        command = "looprig primitives" + " --paper" * arguments.paper
-        raise LooprigError(f"This controller has no primitives yet. Learn them with `{command}`.")
-
     limits = {sensor.name: sensor.limits for sensor in rig.tracked}
     for name, interval in arguments.limit:
         limits[name] = tuple(np.clip(interval, *limits[name] or interval))
     cut = np.transpose([each or (-np.inf, np.inf) for each in limits.values()])
     target = np.clip(read_trajectory(arguments.file, rig, arguments, held), *cut)
+    library = load_library(rig, digest, paper=arguments.paper)
+    if library is None and (arguments.paper or arguments.limit or not about.reference_model):
+        command = "looprig primitives" + " --paper" * arguments.paper
+        raise LooprigError(f"This controller has no primitives yet. Learn them with `{command}`.")
     if library and arguments.paper:
         method, run_up = "the primitives, as published", 0
         reference = plan_as_published(library.arrays(), target)

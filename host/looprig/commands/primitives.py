@@ -54,6 +54,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     if bool(arguments.refine) != bool(arguments.output):
         raise InputError("--refine and -o go together. Primitives are stored with no -o.")
+    if any(size <= 0 for _, size in arguments.size):
+        raise InputError("--size must be above 0.")
     if arguments.trials == 0:
         raise InputError("--trials must be at least 1.")
     settings = Settings(arguments.paper, arguments.trials, arguments.regularisation)

@@ -87,9 +87,9 @@ class LiveTrials:
 
     def _once(self, ask: Callable[[], Floats], *request: Floats) -> Floats:
         if self._journal and (answer := self._journal.recall(*request)) is not None:
-            if not self._replaying:
+            if request and not self._replaying:
                 say("Going on from where it was interrupted.")
-            self._replaying = True
+                self._replaying = True
             return answer
         answer, self._replaying = ask(), False
         if self._journal:

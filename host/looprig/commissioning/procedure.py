@@ -23,6 +23,7 @@ from looprig_models.exploration.tuning import halved
 from looprig_models.log import Log
 from looprig_models.pid import build_pid
 from looprig_models.runtime.description import digest_of
+from looprig_protocol.errors import LooprigError
 from looprig_protocol.files import write_atomically
 from looprig_protocol.rig import Fallback, Rig
 
