@@ -31,13 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     with connect(arguments) as client, zmq.Context() as context, context.socket(zmq.PUB) as socket:
-        client.status()
+        samples, pack = sample_maps(client.subscribe()), msgpack.Packer().pack
         socket.linger, socket.sndhwm, socket.maxmsgsize = 0, BACKLOG_SAMPLES, 1024
         try:
             socket.bind(f"tcp://{LOOPBACK}:{arguments.port}")
         except zmq.ZMQError as error:
             raise port_refused(arguments.port, zmq.strerror(error.errno or 0)) from None
-        samples, pack = sample_maps(client.subscribe()), msgpack.Packer().pack
         address = socket.getsockopt_string(zmq.LAST_ENDPOINT)
         text = f"Connect PlotJuggler's ZMQ Subscriber to {address}, as msgpack. Ctrl-C ends this."
         show({"address": address}, text, arguments.json)

@@ -5,10 +5,12 @@ reaches no other port of this computer, and no other page can make a request tha
 """
 
 import contextlib
+import os
 import secrets
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -53,7 +55,11 @@ class Refusal(Exception):
         self.status = status
 
 
-class Server(ThreadingHTTPServer):
+class Server(ThreadingTCPServer):
+    """Not an HTTPServer, which looks its own name up and can stall on that offline."""
+
+    allow_reuse_address = os.name == "posix"  # On Windows it would let others share the port.
+    daemon_threads = True
     request_queue_size = 64
 
     def __init__(self, port: int, monitor: Monitor, controls: Controls) -> None:
@@ -63,7 +69,7 @@ class Server(ThreadingHTTPServer):
             raise port_refused(port, error.strerror) from None
         self.monitor, self.controls = monitor, controls
         self.token = secrets.token_urlsafe(24)
-        self.link = f"http://{LOOPBACK}:{self.server_port}/#{self.token}"
+        self.link = f"http://{LOOPBACK}:{self.server_address[1]}/#{self.token}"
         self.files = {
             f"/{file.name}".removesuffix("index.html"): (
                 MEDIA_TYPES[file.suffix],
