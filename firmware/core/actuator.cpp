@@ -24,9 +24,9 @@ uint16_t Actuator::end_tick(uint16_t steps, uint8_t average_shift) {
   if (!saturated) {
     const uint32_t target = static_cast<uint32_t>(mean) << kAverageBits;
     if (target > average_) {
-      average_ += (target - average_) >> average_shift;
+      average_ += shift_right(target - average_, average_shift);
     } else {
-      average_ -= (average_ - target) >> average_shift;
+      average_ -= shift_right(average_ - target, average_shift);
     }
   }
   return mean;

@@ -1,12 +1,12 @@
 // Integer helpers that stay defined when a counter wraps.
 #pragma once
 
-#include <stdint.h>
+#include "list.h"
 
 namespace looprig {
 
 template <class T>
-constexpr T clamp(T value, T low, T high) {
+LOOPRIG_INLINE constexpr T clamp(T value, T low, T high) {
   return value < low ? low : (value > high ? high : value);
 }
 
@@ -18,8 +18,13 @@ constexpr uint32_t distance(uint32_t a, uint32_t b) {
   return wrapping_difference(a, b) < 0 ? b - a : a - b;
 }
 
+// An AVR shifts one bit at a time, but moves a whole byte for nothing.
+LOOPRIG_INLINE uint32_t shift_right(uint32_t value, uint8_t bits) {
+  return bits >= 8 ? value >> 8 >> static_cast<uint8_t>(bits - 8) : value >> bits;
+}
+
 // Counts up and stays at the top, so that an expired time stays expired.
-inline void count_up(uint32_t& counter) {
+LOOPRIG_INLINE void count_up(uint32_t& counter) {
   if (counter != 0xFFFFFFFFUL) ++counter;
 }
 

@@ -60,12 +60,13 @@ void Board::announce() {
   send(welcome);
 }
 
-void Board::receive(uint8_t byte) {
-  const FrameReceiver::Status status = receiver_.feed(byte);
-  if (status == FrameReceiver::Status::kIncomplete) return;
+const uint8_t* Board::receive(const uint8_t* next, const uint8_t* end) {
+  const FrameReceiver::Status status = receiver_.feed(next, end);
+  if (status == FrameReceiver::Status::kIncomplete) return next;
   Reader reader(receiver_.payload(), receiver_.payload_size());
   if (status == FrameReceiver::Status::kDamaged || !dispatch(reader)) ++damaged_frames_;
   if (rig_.mode() != reported_mode_) report_mode();
+  return next;
 }
 
 void Board::step() {

@@ -10,7 +10,7 @@ class CurveTable {
   // False for a point beyond the table.
   bool configure(const ConfigurePoint& point);
   // Follows the `points`, at least one, from `first`. Beyond its ends a curve is flat.
-  uint16_t convert(uint8_t first, uint8_t points, uint16_t reading) const;
+  LOOPRIG_APART uint16_t convert(uint8_t first, uint8_t points, uint16_t reading) const;
 
  private:
   struct Point {

@@ -9,24 +9,27 @@ namespace looprig {
 // Returns the size of the finished frame.
 uint8_t seal_frame(uint8_t* frame, uint8_t payload_size);
 
+// With its checksum: a Follow on a board of many actuators, or else a ConfigureFallback.
+constexpr uint8_t kLongestReceived = kMaxActuators > 4 ? kMaxFrameBytes : 44;
+
 class FrameReceiver {
  public:
   enum class Status : uint8_t { kIncomplete, kComplete, kDamaged };
 
-  Status feed(uint8_t byte);
+  // Moves `next` on to `end`, or just past the end of a frame.
+  LOOPRIG_APART Status feed(const uint8_t*& next, const uint8_t* end);
   // Valid from kComplete until the next feed.
-  const uint8_t* payload() const { return buffer_; }
+  const uint8_t* payload() const { return buffer_ + 1; }
   uint8_t payload_size() const { return payload_size_; }
 
  private:
   Status finish();
 
-  uint8_t buffer_[kMaxFrameBytes] = {};
   uint8_t size_ = 0;
   uint8_t payload_size_ = 0;
   uint8_t left_in_block_ = 0;
-  bool started_ = false;
-  bool overflowed_ = false;
+  // The first byte is COBS's own, and a frame that fills the last one is too long.
+  uint8_t buffer_[1 + kLongestReceived + 1] = {};
 };
 
 }  // namespace looprig

@@ -12,12 +12,21 @@
 #ifndef LOOPRIG_MAX_CURVE_POINTS
 #define LOOPRIG_MAX_CURVE_POINTS 128
 #endif
+#ifndef LOOPRIG_MAX_QUEUED_DUTIES
+#define LOOPRIG_MAX_QUEUED_DUTIES 256
+#endif
+
+// For the few short functions that run for every byte. A build for size would call them.
+#define LOOPRIG_INLINE inline __attribute__((always_inline))
+// For long ones. Merged into one, they would need a frame beyond an AVR's short offsets.
+#define LOOPRIG_APART __attribute__((noinline))
 
 namespace looprig {
 
 constexpr uint8_t kMaxSensors = LOOPRIG_MAX_SENSORS;
 constexpr uint8_t kMaxActuators = LOOPRIG_MAX_ACTUATORS;
 constexpr uint8_t kMaxCurvePoints = LOOPRIG_MAX_CURVE_POINTS;
+constexpr uint16_t kMaxQueuedDuties = LOOPRIG_MAX_QUEUED_DUTIES;
 
 template <class T, uint8_t kCapacity>
 struct List {

@@ -80,7 +80,7 @@ struct Hello {
   static constexpr uint8_t kFields = 2;
   uint16_t token;
   uint8_t version;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(version);
   }
@@ -104,7 +104,7 @@ struct Configure {
   uint8_t actuators;
   AdcReference adc_reference;
   uint8_t emergency_stop_pin;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(step_ns);
@@ -140,7 +140,7 @@ struct ConfigureSensor {
   uint8_t speed_shift;
   uint8_t first_point;
   uint8_t points;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -167,7 +167,7 @@ struct ConfigureResponse {
   uint16_t duty_change;
   uint16_t change;
   uint32_t steps;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -198,7 +198,7 @@ struct ConfigureActuator {
   uint8_t reverse_pin;
   uint8_t reverse_pwm_pin;
   uint8_t enable_pin;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -232,7 +232,7 @@ struct ConfigureFallback {
   bool has_setpoint;
   int32_t setpoint;
   int32_t runaway_leg;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -256,7 +256,7 @@ struct ConfigurePoint {
   uint8_t index;
   uint16_t reading;
   uint16_t counts;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -272,7 +272,7 @@ struct Start {
   uint16_t token;
   uint8_t sequence;
   uint32_t checksum;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(checksum);
@@ -286,7 +286,7 @@ struct Arm {
   uint16_t token;
   uint8_t sequence;
   uint32_t last_tick;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(last_tick);
@@ -299,7 +299,7 @@ struct Stop {
   static constexpr uint8_t kFields = 2;
   uint16_t token;
   uint8_t sequence;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
   }
@@ -311,7 +311,7 @@ struct Clear {
   static constexpr uint8_t kFields = 2;
   uint16_t token;
   uint8_t sequence;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
   }
@@ -323,7 +323,7 @@ struct Trip {
   static constexpr uint8_t kFields = 2;
   uint16_t token;
   uint8_t sequence;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
   }
@@ -336,7 +336,7 @@ struct Zero {
   uint16_t token;
   uint8_t sequence;
   uint8_t index;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(index);
@@ -350,7 +350,7 @@ struct Release {
   uint16_t token;
   uint8_t sequence;
   bool faulted;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(faulted);
@@ -364,7 +364,7 @@ struct Command {
   uint16_t token;
   uint32_t tick;
   List<uint16_t, kMaxActuators> duties;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(tick);
     visitor.field(duties);
@@ -378,7 +378,7 @@ struct Follow {
   uint16_t token;
   uint32_t tick;
   List<int32_t, kMaxActuators> setpoints;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(tick);
     visitor.field(setpoints);
@@ -390,7 +390,7 @@ struct Advance {
   static constexpr uint8_t kTag = 16;
   static constexpr uint8_t kFields = 1;
   uint8_t ticks;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(ticks);
   }
 };
@@ -406,7 +406,7 @@ struct Welcome {
   uint8_t max_actuators;
   uint32_t checksum;
   Mode mode;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(version);
     visitor.field(model);
@@ -426,7 +426,7 @@ struct Ack {
   Result result;
   uint8_t channel;
   Mode mode;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(sequence);
     visitor.field(result);
@@ -449,7 +449,7 @@ struct Sample {
   uint8_t damaged;
   List<int32_t, kMaxSensors> sensors;
   List<uint16_t, kMaxActuators> applied;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(tick);
     visitor.field(mode);
@@ -470,7 +470,7 @@ struct Event {
   Mode mode;
   Fault fault;
   uint8_t channel;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(token);
     visitor.field(tick);
     visitor.field(mode);
@@ -484,7 +484,7 @@ struct Advanced {
   static constexpr uint8_t kTag = 36;
   static constexpr uint8_t kFields = 1;
   uint8_t ticks;
-  template <class Visitor> void visit(Visitor& visitor) {
+  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {
     visitor.field(ticks);
   }
 };

@@ -14,9 +14,9 @@ class Reader {
   bool finished() const { return ok_ && next_ == end_; }
   uint8_t array_size();
   void field(bool& value);
-  void field(uint8_t& value) { value = static_cast<uint8_t>(unsigned_up_to(0xFF)); }
-  void field(uint16_t& value) { value = static_cast<uint16_t>(unsigned_up_to(0xFFFF)); }
-  void field(uint32_t& value) { value = unsigned_up_to(0xFFFFFFFFUL); }
+  void field(uint8_t& value);
+  void field(uint16_t& value);
+  void field(uint32_t& value);
   void field(int32_t& value);
 
   template <class Enumeration>
@@ -34,6 +34,7 @@ class Reader {
  private:
   uint8_t fail();
   uint8_t byte();
+  LOOPRIG_INLINE const uint8_t* take_if(uint8_t type, uint8_t bytes);
   uint32_t big_endian(uint8_t bytes, uint32_t fill);
   uint32_t integer(bool& negative);
   uint32_t unsigned_up_to(uint32_t highest);
@@ -49,27 +50,31 @@ class Writer {
   explicit Writer(uint8_t* buffer) : next_(buffer) {}
 
   uint8_t* end() const { return next_; }
-  void array(uint8_t size);
-  void field(bool value) { *next_++ = value ? 0xC3 : 0xC2; }
-  void field(uint8_t value);
-  void field(uint16_t value);
-  void field(uint32_t value);
-  void field(int32_t value);
+  LOOPRIG_INLINE void array(uint8_t size) { next_ = put_array(next_, size); }
+  LOOPRIG_INLINE void field(bool value) { *next_++ = value ? 0xC3 : 0xC2; }
+  LOOPRIG_INLINE void field(uint8_t value) { next_ = put(next_, value); }
+  LOOPRIG_INLINE void field(uint16_t value) { next_ = put(next_, value); }
+  LOOPRIG_INLINE void field(uint32_t value) { next_ = put(next_, value); }
+  LOOPRIG_INLINE void field(int32_t value) { next_ = put(next_, value); }
 
   template <class Enumeration>
-  void field(Enumeration value) {
+  LOOPRIG_INLINE void field(Enumeration value) {
     field(static_cast<uint8_t>(value));
   }
 
   template <class T, uint8_t kCapacity>
-  void field(const List<T, kCapacity>& list) {
+  LOOPRIG_INLINE void field(const List<T, kCapacity>& list) {
     array(list.size);
     for (uint8_t i = 0; i < list.size; ++i) field(list.items[i]);
   }
 
  private:
-  void put16(uint8_t type, uint16_t value);
-  void put32(uint8_t type, uint32_t value);
+  // They take and return the position, so that it can stay in a register.
+  static uint8_t* put_array(uint8_t* next, uint8_t size);
+  static uint8_t* put(uint8_t* next, uint8_t value);
+  static uint8_t* put(uint8_t* next, uint16_t value);
+  static uint8_t* put(uint8_t* next, uint32_t value);
+  static uint8_t* put(uint8_t* next, int32_t value);
 
   uint8_t* next_;
 };

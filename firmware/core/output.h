@@ -18,10 +18,10 @@ class Output {
  private:
   enum class Direction : uint8_t { kUnknown, kForward, kReverse };
 
-  void write_bridge(Port& port, uint16_t duty);
-  void write_level(Port& port, uint8_t pin, uint16_t level) const;
+  LOOPRIG_APART void write_bridge(Port& port, uint16_t duty);
+  LOOPRIG_INLINE void write_level(Port& port, uint8_t pin, uint16_t level) const;
   void step_window(Port& port, uint16_t duty);
-  void write_window(Port& port, uint16_t duty);
+  LOOPRIG_APART void write_window(Port& port, uint16_t duty);
 
   uint8_t pin_ = kNoPin;
   uint8_t forward_pin_ = kNoPin;

@@ -12,6 +12,13 @@ constexpr int32_t kLargestLag = int32_t{1} << 29;
 
 constexpr int64_t widen(uint16_t duty) { return static_cast<int64_t>(duty) << kKiBits; }
 
+// Saturates just beyond any duty. An AVR compares 32 bits much faster than 64.
+LOOPRIG_INLINE int32_t whole_duty(int64_t wide) {
+  const int32_t upper = clamp<int32_t>(static_cast<int32_t>(wide >> 32), -1, 256);
+  static_assert(kKiBits == 24, "the lower half holds one byte of the duty");
+  return upper * 256 + static_cast<uint8_t>(static_cast<uint32_t>(wide) >> 24);
+}
+
 }  // namespace
 
 void Pid::configure(const ConfigureFallback& config) {
@@ -34,15 +41,13 @@ void Pid::take_over(int32_t value, uint16_t duty) {
 
 uint16_t Pid::update(int32_t value, uint16_t low, uint16_t high) {
   const int32_t now = error(value);
-  const int64_t increment = static_cast<int64_t>(ki_) * now;
-  const int64_t output = proportional(now) + derivative(value) + integral_ + increment;
-  const bool above = output > widen(high);
-  const bool below = output < widen(low);
-  const bool winds_up = increment > 0 ? above : below;
-  if (!winds_up) integral_ += increment;
-  if (above) return high;
-  if (below) return low;
-  return static_cast<uint16_t>(output >> kKiBits);
+  const int64_t integral = integral_ + static_cast<int64_t>(ki_) * now;
+  const int32_t output = whole_duty(kd_ != 0 ? proportional(now) + derivative(value) + integral
+                                             : proportional(now) + integral);
+  const bool integral_rises = (ki_ < 0) == (now < 0);
+  const bool winds_up = integral_rises ? output > high : output < low;
+  if (!winds_up) integral_ = integral;
+  return static_cast<uint16_t>(clamp<int32_t>(output, low, high));
 }
 
 int32_t Pid::error(int32_t value) const {
@@ -54,7 +59,6 @@ int64_t Pid::proportional(int32_t error) const {
 }
 
 int64_t Pid::derivative(int32_t value) {
-  if (kd_ == 0) return 0;
   const int32_t moved = clamp(wrapping_difference(value, last_value_), -kLargestMove, kLargestMove);
   last_value_ = value;
   lag_ = clamp(lag_ + moved * (int32_t{1} << kLagBits), -kLargestLag, kLargestLag);

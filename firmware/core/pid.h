@@ -17,12 +17,12 @@ class Pid {
   // Holds `value`, or steers to its own set-point, and continues from `duty`.
   void take_over(int32_t value, uint16_t duty);
   void follow(int32_t setpoint) { setpoint_ = setpoint; }
-  uint16_t update(int32_t value, uint16_t low, uint16_t high);
+  LOOPRIG_APART uint16_t update(int32_t value, uint16_t low, uint16_t high);
 
  private:
-  int32_t error(int32_t value) const;
-  int64_t proportional(int32_t error) const;
-  int64_t derivative(int32_t value);
+  LOOPRIG_INLINE int32_t error(int32_t value) const;
+  LOOPRIG_INLINE int64_t proportional(int32_t error) const;
+  LOOPRIG_APART int64_t derivative(int32_t value);
 
   uint8_t sensor_ = kNoChannel;
   int32_t kp_ = 0;

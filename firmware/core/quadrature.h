@@ -1,16 +1,19 @@
 // Counts an encoder's edges. It is all inline, because ports call it from an interrupt.
 #pragma once
 
-#include <stdint.h>
+#include "list.h"
 
 namespace looprig {
 
 class Quadrature {
  public:
-  void start(bool a, bool b) { phase_ = phase_of(a, b); }
+  void start(bool a, bool b) {
+    phase_ = phase_of(a, b);
+    lost_ = false;
+  }
 
   // Counts up where A leads B.
-  void update(bool a, bool b) {
+  LOOPRIG_INLINE void update(bool a, bool b) {
     const uint8_t phase = phase_of(a, b);
     const uint8_t turned = static_cast<uint8_t>(phase - phase_) & 3;
     phase_ = phase;
@@ -26,14 +29,14 @@ class Quadrature {
     return lost;
   }
 
-  // Wraps, so read it before it has moved by 128.
-  uint8_t count() const { return count_; }
+  // Wraps, so read it before it has moved by 32,768.
+  uint16_t count() const { return count_; }
 
  private:
-  static uint8_t phase_of(bool a, bool b) { return b ? (a ? 2 : 3) : (a ? 1 : 0); }
+  LOOPRIG_INLINE static uint8_t phase_of(bool a, bool b) { return b ? (a ? 2 : 3) : (a ? 1 : 0); }
 
   uint8_t phase_ = 0;
-  uint8_t count_ = 0;
+  uint16_t count_ = 0;
   bool lost_ = false;
 };
 

@@ -92,7 +92,7 @@ void Rig::handle(const Command& command) {
   const uint32_t age = note_answer(command.tick);
   if (!armed()) return;
   if (age < config_.delay_ticks) {
-    queue_.put(command.tick + config_.delay_ticks, command.duties.items, command.duties.size);
+    queue_.put(command.tick + config_.delay_ticks, command.duties.items);
   } else if (age != 0) {
     ++late_commands_;
   } else if (command.tick != last_commanded_tick_) {

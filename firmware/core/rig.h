@@ -34,7 +34,7 @@ class Rig {
   void drop_commands() { queue_.clear(); }
 
   // True when a tick ended, and `sample` was filled.
-  bool step(Sample& sample);
+  LOOPRIG_APART bool step(Sample& sample);
 
   Mode mode() const { return mode_; }
   Fault fault() const { return fault_; }
@@ -50,10 +50,10 @@ class Rig {
  private:
   bool armed() const { return mode_ == Mode::kFallback || mode_ == Mode::kControl; }
   uint32_t note_answer(uint32_t tick);
-  void read_sensors();
-  void end_tick(Sample& sample);
-  void watch();
-  void run_fallback();
+  LOOPRIG_APART void read_sensors();
+  LOOPRIG_APART void end_tick(Sample& sample);
+  LOOPRIG_APART void watch();
+  LOOPRIG_APART void run_fallback();
   void apply(const uint16_t* duties);
   void drive(uint8_t actuator, uint16_t duty);
   void enter_fallback(bool from_healthy_average);

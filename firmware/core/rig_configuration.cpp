@@ -32,7 +32,8 @@ Result Rig::handle(const Configure& request) {
   }
   const bool accepted = port_.configure(request) && request.sensors <= kMaxSensors &&
                         request.actuators <= kMaxActuators && request.steps_per_tick != 0 &&
-                        request.delay_ticks <= kMaxDelayTicks && request.average_shift < 32;
+                        request.average_shift < 32 &&
+                        queue_.configure(request.delay_ticks, request.actuators);
   if (accepted) config_ = request;
   missing_sensors_ = first_bits(config_.sensors);
   missing_actuators_ = first_bits(config_.actuators);

@@ -1,16 +1,6 @@
 #include "runaway.h"
 
-#include "arithmetic.h"
-
 namespace looprig {
-namespace {
-
-// Against a saturated output, a value without inertia has no business going this far.
-constexpr uint8_t kMostLegs = 6;
-// A shaft may, while it brakes. After this many legs it must at least have slowed.
-constexpr uint8_t kMostLegsOfShaft = 60;
-
-}  // namespace
 
 void RunawayWatch::begin(int32_t value, uint16_t duty) {
   first_value_ = value;
@@ -25,39 +15,35 @@ void RunawayWatch::restart(int32_t value, uint16_t duty) {
   updates_ = pushed_leg_updates_ = 0;
 }
 
-bool RunawayWatch::judge(const Pid& pid, const Sensor& sensor, const Actuator& actuator) {
+// A heater that is off does not push, however much too warm its rig becomes.
+bool RunawayWatch::is_saturated(const Pid& pid, const Sensor& sensor,
+                                const Actuator& actuator) const {
+  const bool should_rise = wrapping_difference(pid.setpoint(), sensor.value()) > 0;
+  const uint16_t bound = should_rise_ == pid.acts_directly() ? actuator.high() : actuator.low();
+  return should_rise == should_rise_ && actuator.duty() == bound && bound != actuator.safe();
+}
+
+bool RunawayWatch::end_leg(const Pid& pid, const Sensor& sensor, const Actuator& actuator) {
   const int32_t value = sensor.value();
-  const uint16_t duty = actuator.duty();
   const uint32_t leg = static_cast<uint32_t>(leg_);
   // Only a loop with the right sign follows its set-point to another place.
-  if (distance(pid.setpoint(), value) < leg && distance(value, first_value_) / 2 >= leg) {
-    proven_ = true;
-    return false;
-  }
-
+  proven_ = distance(pid.setpoint(), value) < leg && distance(value, first_value_) / 2 >= leg;
   const bool should_rise = wrapping_difference(pid.setpoint(), value) > 0;
-  const bool leg_ended = distance(value, leg_start_) >= leg;
   const bool rose = wrapping_difference(value, leg_start_) > 0;
-  if (should_rise != should_rise_ || (leg_ended && rose == should_rise)) {
-    should_rise_ = should_rise;
-    restart(value, duty);
+  const bool turned = legs_ > 0 && should_rise != should_rise_;
+  should_rise_ = should_rise;
+  if (proven_ || turned || rose == should_rise) {
+    restart(value, actuator.duty());
     return false;
   }
-
-  count_up(updates_);
-  const bool pushes_up = should_rise == pid.acts_directly();
-  // A heater that is off does not push, however much too warm its rig becomes.
-  const bool saturated =
-      duty == (pushes_up ? actuator.high() : actuator.low()) && duty != actuator.safe();
-  const bool is_shaft = sensor.kind() == SensorKind::kPosition;
-  if (!leg_ended) return saturated && !is_shaft && legs_ >= kMostLegs;
 
   const uint32_t took = updates_;
   const uint32_t took_before = pushed_leg_updates_;
   if (pushed_ && took_before == 0) pushed_leg_updates_ = took;
   const uint16_t hard_push = static_cast<uint16_t>(actuator.high() - actuator.low()) / 4;
-  const int32_t change = static_cast<int32_t>(duty) - duty_before_;
-  pushed_ = saturated || (pushes_up ? change : -change) >= hard_push;
+  const int32_t change = static_cast<int32_t>(actuator.duty()) - duty_before_;
+  const int32_t push = should_rise == pid.acts_directly() ? change : -change;
+  pushed_ = push >= hard_push || is_saturated(pid, sensor, actuator);
   leg_start_ = value;
   updates_ = 0;
   if (legs_ < kMostLegsOfShaft) ++legs_;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "actuator.h"
+#include "arithmetic.h"
 #include "pid.h"
 #include "sensor.h"
 
@@ -19,11 +20,23 @@ class RunawayWatch {
   void begin(int32_t value, uint16_t duty);
   // Call after each update of the PID.
   bool runs_away(const Pid& pid, const Sensor& sensor, const Actuator& actuator) {
-    return !proven_ && leg_ > 0 && judge(pid, sensor, actuator);
+    if (proven_ || leg_ <= 0) return false;
+    count_up(updates_);
+    const bool leg_ended = distance(sensor.value(), leg_start_) >= static_cast<uint32_t>(leg_);
+    if (leg_ended && end_leg(pid, sensor, actuator)) return true;
+    return legs_ >= kMostLegs && sensor.kind() != SensorKind::kPosition &&
+           is_saturated(pid, sensor, actuator);
   }
 
  private:
-  bool judge(const Pid& pid, const Sensor& sensor, const Actuator& actuator);
+  // Against a saturated output, a value without inertia has no business going this far.
+  static constexpr uint8_t kMostLegs = 6;
+  // A shaft may, while it brakes. After this many legs it must at least have slowed.
+  static constexpr uint8_t kMostLegsOfShaft = 60;
+
+  LOOPRIG_APART bool end_leg(const Pid& pid, const Sensor& sensor, const Actuator& actuator);
+  LOOPRIG_APART bool is_saturated(const Pid& pid, const Sensor& sensor,
+                                  const Actuator& actuator) const;
   void restart(int32_t value, uint16_t duty);
 
   int32_t leg_ = 0;

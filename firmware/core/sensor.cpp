@@ -17,9 +17,9 @@ bool Sensor::configure(const ConfigureSensor& config) {
   }
   // An encoder keeps its zero when the rig is configured anew.
   const bool keeps_zero = kind_ == SensorKind::kPosition && config.kind == kind_;
-  const uint32_t origin = keeps_zero ? origin_ : 0;
+  const uint32_t origin = keeps_zero ? kept_ : 0;
   *this = Sensor();
-  origin_ = origin;
+  kept_ = origin;
   kind_ = config.kind;
   oversample_ = kind_ == SensorKind::kAnalog ? config.oversample : 1;
   speed_shift_ = config.speed_shift;
@@ -42,7 +42,7 @@ void Sensor::start(int32_t reading, const CurveTable& curves) {
 }
 
 int32_t Sensor::counts_of(int32_t reading, const CurveTable& curves) const {
-  if (kind_ == SensorKind::kPosition) return wrapping_difference(reading, origin_);
+  if (kind_ == SensorKind::kPosition) return wrapping_difference(reading, kept_);
   if (points_ == 0) return reading;
   return curves.convert(first_point_, points_, static_cast<uint16_t>(reading));
 }
@@ -50,7 +50,7 @@ int32_t Sensor::counts_of(int32_t reading, const CurveTable& curves) const {
 void Sensor::update(int32_t reading, const CurveTable& curves, uint16_t steps_to_tick) {
   const int32_t counts = counts_of(reading, curves);
   if (kind_ == SensorKind::kSpeed) update_speed(wrapping_difference(counts, counts_));
-  if (oversample_ > 1 && steps_to_tick < oversample_) sum_ += static_cast<uint16_t>(counts);
+  if (oversample_ > 1 && steps_to_tick < oversample_) kept_ += static_cast<uint16_t>(counts);
   counts_ = counts;
 }
 
@@ -58,20 +58,20 @@ void Sensor::update(int32_t reading, const CurveTable& curves, uint16_t steps_to
 // shaft at rest reads exactly 0.
 void Sensor::update_speed(int32_t moved) {
   const int32_t latest = clamp(moved, -kMostCountsPerStep, kMostCountsPerStep);
-  const int32_t gap = latest * (int32_t{1} << kSpeedBits) - speed_;
-  speed_ += gap > 0 ? -(-gap >> speed_shift_) : gap >> speed_shift_;
+  const int32_t gap = latest * (int32_t{1} << kSpeedBits) - speed();
+  kept_ += static_cast<uint32_t>(gap > 0 ? -(-gap >> speed_shift_) : gap >> speed_shift_);
 }
 
 int32_t Sensor::end_tick() {
   if (oversample_ <= 1) return counts_;
-  const uint32_t mean = (sum_ + oversample_ / 2) / oversample_;
-  sum_ = 0;
+  const uint32_t mean = (kept_ + oversample_ / 2) / oversample_;
+  kept_ = 0;
   return static_cast<int32_t>(mean);
 }
 
 void Sensor::zero() {
   if (kind_ != SensorKind::kPosition) return;
-  origin_ += static_cast<uint32_t>(counts_);
+  kept_ += static_cast<uint32_t>(counts_);
   counts_ = 0;
 }
 

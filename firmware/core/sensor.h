@@ -19,7 +19,7 @@ class Sensor {
   // Returns what the sample carries.
   int32_t end_tick();
   // What limits and set-points are compared with.
-  int32_t value() const { return kind_ == SensorKind::kSpeed ? speed_ : counts_; }
+  int32_t value() const { return kind_ == SensorKind::kSpeed ? speed() : counts_; }
   bool within_limits() const { return value() >= low_ && value() <= high_; }
   uint8_t actuator() const { return actuator_; }
 
@@ -28,9 +28,10 @@ class Sensor {
   Fault check(uint16_t duty);
 
  private:
-  int32_t counts_of(int32_t reading, const CurveTable& curves) const;
-  void update_speed(int32_t moved);
-  bool ignores_actuator(uint16_t duty);
+  int32_t speed() const { return static_cast<int32_t>(kept_); }
+  LOOPRIG_INLINE int32_t counts_of(int32_t reading, const CurveTable& curves) const;
+  LOOPRIG_APART void update_speed(int32_t moved);
+  LOOPRIG_APART bool ignores_actuator(uint16_t duty);
 
   SensorKind kind_ = SensorKind::kAnalog;
   int32_t low_ = 0;
@@ -40,12 +41,9 @@ class Sensor {
   uint8_t first_point_ = 0;
   uint8_t points_ = 0;
   int32_t counts_ = 0;
-  // Each kind needs one more number, and a small board has no RAM for all three.
-  union {
-    uint32_t sum_ = 0;
-    uint32_t origin_;
-    int32_t speed_;
-  };
+  // The sum of an analogue sensor's readings, a position's origin, or a speed. A small board has
+  // no RAM for all three.
+  uint32_t kept_ = 0;
   uint8_t steps_outside_ = 0;
 
   uint8_t actuator_ = 0;

@@ -28,7 +28,8 @@ class CheckingPort final : public Port {
   BoardModel model() const override { return BoardModel::kNative; }
   void send(const uint8_t* frame, uint8_t size) override {
     for (uint8_t i = 0; i < size; ++i) {
-      require(host_.feed(frame[i]) != FrameReceiver::Status::kDamaged);
+      const uint8_t* next = frame + i;
+      require(host_.feed(next, next + 1) != FrameReceiver::Status::kDamaged);
     }
   }
   bool configure(const Configure& timing) override {
@@ -63,7 +64,7 @@ void send_sealed(Board& board, const uint8_t* payload, size_t size) {
   size = std::min(size, kLongestPayload);
   memcpy(frame + 1, payload, size);
   const uint8_t length = seal_frame(frame, static_cast<uint8_t>(size));
-  for (uint8_t i = 0; i < length; ++i) board.receive(frame[i]);
+  for (uint8_t i = 0; i < length; ++i) board.receive(frame + i, frame + i + 1);
 }
 
 bool armed(const Board& board) {
@@ -90,7 +91,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const size_t count = std::min<size_t>(data[1], size - 2);
     switch (data[0] % kActions) {
       case kRawBytes:
-        for (size_t i = 0; i < count; ++i) board.receive(bytes[i]);
+        for (size_t i = 0; i < count; ++i) board.receive(&bytes[i], &bytes[i] + 1);
         break;
       case kSealedPayload: send_sealed(board, bytes, count); break;
       case kSteps: run_steps(board, count ? bytes[0] : 1); break;

@@ -72,8 +72,8 @@ int probe_seal(const uint8_t* payload, int size, uint8_t* sealed) {
 int probe_receive(const uint8_t* data, int size, uint8_t* found) {
   FrameReceiver receiver;
   uint8_t* next = found;
-  for (int i = 0; i < size; ++i) {
-    if (receiver.feed(data[i]) == FrameReceiver::Status::kIncomplete) continue;
+  for (const uint8_t* end = data + size; data != end;) {
+    if (receiver.feed(data, end) == FrameReceiver::Status::kIncomplete) continue;
     *next++ = receiver.payload_size();
     memcpy(next, receiver.payload(), receiver.payload_size());
     next += receiver.payload_size();
@@ -87,7 +87,7 @@ int probe_quadrature(const uint8_t* levels, int size) {
   encoder.start(levels[0] & 1, levels[0] & 2);
   for (int i = 1; i < size; ++i) encoder.update(levels[i] & 1, levels[i] & 2);
   const int first = encoder.take_lost();
-  return encoder.count() + 256 * (first + encoder.take_lost());
+  return encoder.count() % 256 + 256 * (first + encoder.take_lost());
 }
 
 uint32_t probe_count_up(uint32_t counter) {

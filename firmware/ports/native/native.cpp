@@ -88,7 +88,7 @@ NativeBoard* looprig_boot(Pins* pins, uint32_t first_tick) {
 void looprig_destroy(NativeBoard* native) { delete native; }
 
 void looprig_receive(NativeBoard* native, const uint8_t* data, size_t size) {
-  for (size_t i = 0; i < size; ++i) native->board.receive(data[i]);
+  for (const uint8_t* end = data + size; data != end;) data = native->board.receive(data, end);
   native->publish();
 }
 

@@ -31,6 +31,7 @@ class BoardFacts(NamedTuple):
     sensors: int = 8
     actuators: int = 8
     curve_points: int = 128
+    queued_duties: int = 256
     is_avr: bool = False
     has_uart: bool = True
     """Whether the baud rate is real. Native USB ignores it."""
@@ -57,7 +58,8 @@ _UNO = BoardFacts(
     interrupt_pins=range(2, 20),
     sensors=4,
     actuators=4,
-    curve_points=40,
+    curve_points=32,
+    queued_duties=64,
     is_avr=True,
     led_pin=13,
 )

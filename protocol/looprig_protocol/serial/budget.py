@@ -16,12 +16,12 @@ USABLE_SHARE_OF_LINK = 0.95
 # Both ends of a UART tolerate about this much between them; 115,200 at 16 MHz is 2.1 % off.
 BAUD_TOLERANCE = 0.025
 # Cycles of the AVR port, rounded up from the emulator. tests/hil/test_avr_load.py checks them.
-STEP_CYCLES = 700
-TICK_CYCLES = 1500
-BYTE_CYCLES = 75
-CHANNEL_CYCLES = 200
+STEP_CYCLES = 900
+TICK_CYCLES = 900
+BYTE_CYCLES = 100
+CHANNEL_CYCLES = 400
 CURVE_CYCLES = 900
-PID_CYCLES = 1500
+PID_CYCLES = 900
 
 
 class LinkBudget(NamedTuple):
@@ -66,6 +66,7 @@ def cpu_share(rig: Rig, rate_hz: float) -> float:
 def check_budgets(rig: Rig) -> None:
     facts = board_facts(rig)
     _check_channels(rig, facts)
+    _check_queue(rig, facts)
     _check_link(link_budget(rig), facts)
     if facts.is_avr and (share := cpu_share(rig, rig.rate_hz)) > 1:
         rates = range(math.floor(rig.rate_hz), 0, -1)
@@ -95,6 +96,16 @@ def _check_channels(rig: Rig, facts: BoardFacts) -> None:
             f"The rig has {sensors} on-board sensors and {actuators} actuators, but the "
             f"{model_of(rig)} board has RAM for {facts.sensors} and {facts.actuators}. "
             + ("Remove some, or use a mega." if fits else "Remove some, or split the rig.")
+        )
+
+
+def _check_queue(rig: Rig, facts: BoardFacts) -> None:
+    """Commands wait in a power of two of slots."""
+    slots = 2 ** math.floor(math.log2(facts.queued_duties / len(rig.actuators)))
+    if rig.delay_ticks > slots:
+        raise InputError(
+            f"With {len(rig.actuators)} actuators the {model_of(rig)} has RAM for `delay_ticks` "
+            f"up to {slots}. Lower it and `rate_hz`, or use a mega."
         )
 
 

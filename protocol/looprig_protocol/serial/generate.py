@@ -37,7 +37,7 @@ def cpp_header() -> str:
             f"  static constexpr uint8_t kTag = {message.__struct_config__.tag};",
             f"  static constexpr uint8_t kFields = {len(fields)};",
             *(f"  {_cpp_type(field.type)} {field.name};" for field in fields),
-            "  template <class Visitor> void visit(Visitor& visitor) {",
+            "  template <class Visitor> LOOPRIG_INLINE void visit(Visitor& visitor) {",
             *(f"    visitor.field({field.name});" for field in fields),
             "  }",
             "};",

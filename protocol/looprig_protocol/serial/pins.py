@@ -36,7 +36,9 @@ class Pins:
         self._pwm_pins = [
             pin for timer in self._facts.timers for pin in timer.pins if pin in self._outputs
         ]
-        self.sensors = [self._sensor(sensor) for sensor in rig.board_sensors]
+        self.sensors: list[tuple[int, int]] = []
+        for sensor in rig.board_sensors:
+            self.sensors.append(self._sensor(sensor))
         self.actuators = [self._actuator(actuator) for actuator in rig.actuators]
         stop_pin = rig.board.emergency_stop_pin if rig.board else None
         self.emergency_stop = self._optional(stop_pin, "`board.emergency_stop_pin`")
@@ -47,6 +49,9 @@ class Pins:
 
     def _sensor(self, sensor: Sensor) -> tuple[int, int]:
         if sensor.encoder:
+            lines = tuple(map(self._number, sensor.encoder.pins or ()))
+            if lines in self.sensors:  # Position and speed may come from one encoder.
+                return self.sensors[self.sensors.index(lines)]
             user, usable = f"`encoder.pins` of {sensor.name!r}", self._facts.interrupt_pins
             usable = [pin for pin in usable if pin != self._facts.led_pin]
             a, b = (self._take(pin, user, usable) for pin in sensor.encoder.pins or (None, None))

@@ -1,0 +1,26 @@
+// The main loop sleeps until an interrupt has work for it. Most interrupts only move a byte.
+#pragma once
+
+#include <avr/interrupt.h>
+#include <avr/sleep.h>
+
+#include "list.h"
+
+namespace looprig {
+
+// The flag is in a register, whose bits an instruction can set and test.
+LOOPRIG_INLINE void announce_work() { GPIOR0 |= 1; }
+
+// No interrupt can come between sei and sleep, so no work is left waiting.
+LOOPRIG_INLINE void sleep_until_work() {
+  cli();
+  while (!(GPIOR0 & 1)) {
+    sei();
+    sleep_cpu();
+    cli();
+  }
+  GPIOR0 = 0;
+  sei();
+}
+
+}  // namespace looprig
