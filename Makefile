@@ -20,8 +20,9 @@ lint: $(READY) system-packages
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	clang-format --dry-run --Werror $(CPP)
+	@# The other ports need their chips' headers; avr-g++ checks them in the tests.
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
-		--language=c++ --std=c++11 -I firmware/core $(filter-out %.h,$(CPP))
+		--language=c++ --std=c++11 -I firmware/core firmware/core firmware/ports/native tests/firmware
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet

@@ -14,9 +14,11 @@ from typing import TextIO
 
 from looprig.cli.options import add_rig, add_seed, whole_number
 from looprig.cli.report import say
+from looprig.simulator import avr
 from looprig.simulator.bench import Bench
 from looprig.simulator.camera_feed import add_camera_options, camera_feed
 from looprig.simulator.device import Device
+from looprig.simulator.engine import Engine
 from looprig.simulator.faults import USB_BRIDGES, parse_fault
 from looprig.simulator.injection import accepting_faults
 from looprig.simulator.native import NativeEngine
@@ -30,7 +32,12 @@ from looprig_protocol.rig import load_rig
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_rig(parser)
-    parser.add_argument("--engine", choices=["native"], default="native")
+    parser.add_argument(
+        "--engine",
+        choices=["native", "avr"],
+        default="native",
+        help="avr runs the Uno's image in simavr",
+    )
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the board's truth as CSV")
     parser.add_argument(
         "--lock-step", action="store_true", help="run as fast as the daemon asks, repeatably"
@@ -47,12 +54,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_camera_options(parser)
     add_seed(parser)
+    avr.add_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
     rig = load_rig(arguments.rig)
     port = Path(rig.require_board().port)
-    plant, engine = load_plant(rig), NativeEngine(len(rig.actuators), arguments.first_tick)
+    plant = load_plant(rig)
+    if arguments.engine == "avr":
+        engine: Engine = avr.create_engine(rig, arguments)
+    else:
+        engine = NativeEngine(len(rig.actuators), arguments.first_tick)
     faults = [parse_fault(text, rig) for text in arguments.fault]
     end_with_parent()
     with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):

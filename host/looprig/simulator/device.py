@@ -8,7 +8,6 @@ from looprig.simulator.bench import Bench
 from looprig.simulator.faults import Fault
 from looprig.simulator.terminal import Terminal
 from looprig.simulator.wire import ROUNDING_S, Wire
-from looprig_protocol.errors import InputError
 from looprig_protocol.serial.framing import encode
 from looprig_protocol.serial.messages import Advance, Advanced
 
@@ -35,8 +34,6 @@ class Device:
 
     def inject(self, fault: Fault) -> None:
         """Any thread may call it."""
-        if isinstance(fault, faults.Hang) and not hasattr(self.bench.engine, "hang"):
-            raise InputError("Only the emulated chip has a watchdog. Use `sim --engine avr`.")
         self._injected.append(fault)
 
     def run_paced(self) -> None:
@@ -121,7 +118,7 @@ class Device:
             if isinstance(fault, faults.Reset | faults.Unplug):
                 bench.reset_board()
             elif isinstance(fault, faults.Hang):
-                bench.engine.hang()  # type: ignore[attr-defined]
+                bench.engine.hang()
             if isinstance(fault, faults.Reset | faults.Hang):
                 fault.duration_s = ROUNDING_S
         self._deaf = faults.Deaf in kinds

@@ -67,7 +67,7 @@ class Reset(Fault):
 
 
 class Hang(Fault):
-    """the firmware hangs, for the watchdog to catch (--engine avr)"""
+    """the firmware hangs, for the watchdog to catch"""
 
 
 class Emergency(Fault):
