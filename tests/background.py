@@ -4,7 +4,6 @@ import contextlib
 import json
 import subprocess
 import sys
-import time
 
 
 @contextlib.contextmanager
@@ -18,11 +17,3 @@ def running(*words):
             process.terminate()
         assert process.communicate() == (b"", b"")
         assert process.returncode == 0
-
-
-def eventually(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result

@@ -18,8 +18,8 @@ with Client("rig.toml") as client:
     client.arm()
     try:
         for samples in client.stream(growing_sine(client.rig.period_s)):
-            if (samples.sensors[:, 0] > 0.5).any():
-                print(f"y1 reached {samples.sensors[:, 0].max():.2f} V")
+            if (samples["y1"] > 0.5).any():
+                print(f"y1 reached {samples['y1'].max():.2f} V")
                 break
     finally:
         client.stop()

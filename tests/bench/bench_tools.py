@@ -1,12 +1,8 @@
 """Imported controllers, the Gymnasium environment and the live views, each beside a baseline."""
 
-import contextlib
-import http.client
-import os
 import statistics
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import control
 import numpy as np
@@ -18,12 +14,13 @@ from looprig_models.importing import import_policy, import_system
 from looprig_models.runtime.session import open_session
 from looprig_models.simulation import SimulatedRig
 from tests.background import running
+from tests.bench.bench_daemon import cpu_s
+from tests.bench.loop.viewer import draw, page_of
 from tests.bench.scoring import figure, heading, private_folders
 from tests.rigs import preset_rig, write_preset
 from tests.unit.test_import_policy import network
 
-WATCHED_S = 6
-FRAME_S = 1 / 15
+WATCHED_FRAMES = 90
 
 
 def step_times_us(*steps):
@@ -87,45 +84,31 @@ def environment(preset):
     figure("... over the simulated rig's alone", ours / plant)
 
 
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def live_views():
     with (
         private_folders(),
         Stack(write_preset("wheel", Path("rig.toml")), lock_step=False) as stack,
         running("dashboard") as dashboard,
         running("plotjuggler", "--port", "0") as bridge,
+        page_of(dashboard["url"]) as ask,
     ):
-        link = urlsplit(dashboard["url"])
-        with contextlib.closing(http.client.HTTPConnection(link.netloc)) as connection:
 
-            def ask(path, body=None):
-                headers = {"Authorization": f"Bearer {link.fragment}"}
-                connection.request("POST" if body else "GET", f"/api/{path}", body, headers)
-                response = connection.getresponse()
-                assert response.read() and response.status == 200
+        def used_s():
+            return np.array([cpu_s([each["pid"]]) for each in (dashboard, bridge)])
 
-            pids = dashboard["pid"], bridge["pid"]
-            before, start = np.array([*map(cpu_s, pids)]), time.monotonic()
-            for frame in range(int(WATCHED_S / FRAME_S)):
-                ask("traces?seconds=10&columns=1500")
-                if frame % 4 == 0:
-                    ask("state")
-                time.sleep(FRAME_S)
-            shares = 100 * ([*map(cpu_s, pids)] - before) / (time.monotonic() - start)
-            figure("dashboard's server at 1 kHz, asked as by one page: % of a core", shares[0])
-            figure("plotjuggler at 1 kHz: % of a core", shares[1])
+        before, start = used_s(), time.monotonic()
+        draw(ask, range(WATCHED_FRAMES))
+        shares = 100 * (used_s() - before) / (time.monotonic() - start)
+        figure("dashboard's server at 1 kHz, asked as by one page: % of a core", shares[0])
+        figure("plotjuggler at 1 kHz: % of a core", shares[1])
 
-            stops = {stack.client.stop: [], lambda: ask("order", b'{"command": "stop"}'): []}
-            for _ in range(30):
-                for stop, times in stops.items():
-                    stack.client.arm()
-                    start = time.perf_counter()
-                    stop()
-                    times.append(time.perf_counter() - start)
+        stops = {stack.client.stop: [], lambda: ask("order", b'{"command": "stop"}'): []}
+        for _ in range(30):
+            for stop, times in stops.items():
+                stack.client.arm()
+                start = time.perf_counter()
+                stop()
+                times.append(time.perf_counter() - start)
     direct, through = map(statistics.median, stops.values())
     figure("a confirmed stop through the dashboard's server, ms", 1000 * through)
     figure("... over Client.stop's", through / direct)

@@ -16,8 +16,9 @@ from looprig.client.playback import Playback
 from looprig.dashboard.controls import Controls
 from looprig.dashboard.server import Server
 from looprig.watching.monitor import Monitor
-from tests.background import eventually, running
+from tests.background import running
 from tests.browser import chromium
+from tests.observing import eventually
 from tests.rigs import write_preset
 
 MARKUP = "<img src><b>y</b>&amp;"

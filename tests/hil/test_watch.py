@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import zmq
 
-from tests.background import eventually, running
+from tests.background import running
+from tests.observing import eventually
 from tests.rigs import require
 
 MARKUP = "[bold]:fire:[/x]"
