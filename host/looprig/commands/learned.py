@@ -5,15 +5,18 @@ The daemon saves it as it goes, and restores it whenever the same controller fil
     looprig learned show
     looprig learned freeze
     looprig learned plot -o learned.png
+    looprig learned plot --since rotational.onnx
 """
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from looprig.cli.connecting import add_daemon, connect
 from looprig.cli.options import add_output
 from looprig.cli.report import Report
 from looprig.client.client import Client
+from looprig_protocol.errors import InputError
 
 if TYPE_CHECKING:
     from looprig_models.runtime.arrays import Floats
@@ -39,6 +42,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         add_daemon(action)
         if name == "plot":
             add_output(action, "a .png, .pdf, .svg or .html; default: learned.png", "learned.png")
+            action.add_argument(
+                "--since",
+                type=Path,
+                metavar="FILE",
+                help="the loaded .onnx file: draw only what has changed from it",
+            )
 
 
 def run(arguments: Namespace) -> Report:
@@ -65,9 +74,18 @@ def show(client: Client) -> Report:
 def plot(client: Client, arguments: Namespace) -> Report:
     from looprig.plotting import check_figure_output, save_figure
     from looprig.plotting.learned import learned_figure
+    from looprig_models.runtime import Controller
 
     check_figure_output(arguments.output, force=arguments.force)
     learned, status = client.learned(), client.status()
+    if arguments.since:
+        first = Controller.load(arguments.since)
+        if first.digest != status["controller"]["digest"]:
+            raise InputError(
+                f"{arguments.since} is not the running controller. Name the file that was loaded "
+                f"as {status['controller']['name']!r}."
+            )
+        learned = {name: values - first.learned[name] for name, values in learned.items()}
     figure = learned_figure(client.rig, client.controller(), learned, status)
     save_figure(figure, arguments.output, force=arguments.force)
     return Report({"file": arguments.output}, f"Wrote {arguments.output}.")
