@@ -44,7 +44,7 @@ def test_it_learns_and_what_it_learned_outlasts_the_daemon(start, cli, tmp_path)
     assert reach(client, 0.5, 0.2)
     newest = client.learned()
     assert (newest["learned.kinematics"] != frozen["learned.kinematics"]).any()
-    cli("learned", "plot")
+    cli("learned", "plot", "--since", "adaptive.onnx")
     assert (tmp_path / "learned.png").stat().st_size > 20_000
 
     held = where(client, "q0", "q1")
@@ -73,6 +73,19 @@ def test_a_clean_restart_loses_nothing(start):
     stack.start_daemon()
     stack.wait_until(lambda status: status["controller"])
     assert abs(stack.client.learned()["learned.kinematics"]).max() > 0.1
+
+
+def test_the_joints_stay_where_they_are_when_the_controller_is_unloaded(start):
+    client = start("arm3").client
+    client.load(build_adaptive(client.rig))
+    client.arm()
+    client.set(x=0.6, y=0.1)
+    client.wait(1.5)
+    assert where(client, "x", "y") == pytest.approx([0.6, 0.1], abs=0.005)
+    held = where(client, "q0", "q1", "q2")
+    client.unload()
+    client.wait(0.5)
+    assert where(client, "q0", "q1", "q2") == pytest.approx(held, abs=0.02)
 
 
 def test_it_follows_a_slow_and_late_camera(start):

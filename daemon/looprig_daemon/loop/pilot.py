@@ -239,6 +239,8 @@ class Pilot:
 
     def _rejoin(self, y: Sequence[float]) -> None:
         """After a hand-over the reference glides back from the rig, so no error kicks it."""
+        if self._must_rejoin:
+            self._fallback.hold_untracked_at(y)
         if self._must_rejoin and not self.waiting_for:
             self.player.rejoin([y[index] for index in self._rig.tracked_indices])
         self._must_rejoin = False
