@@ -23,6 +23,7 @@ def private_folders(tmp_path, monkeypatch):
     with tempfile.TemporaryDirectory(prefix="rig") as runtime:
         monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
         monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
         monkeypatch.chdir(tmp_path)
         yield
 

@@ -31,5 +31,9 @@ def figure(what, value, must=None, goal=None, *, higher_is_better=False):
 def private_folders():
     """Works in a fresh folder, away from the user's rigs."""
     with tempfile.TemporaryDirectory(prefix="bench") as folder, contextlib.chdir(folder):
-        os.environ.update(XDG_RUNTIME_DIR=folder, XDG_STATE_HOME=f"{folder}/state")
+        os.environ.update(
+            XDG_RUNTIME_DIR=folder,
+            XDG_STATE_HOME=f"{folder}/state",
+            XDG_CONFIG_HOME=f"{folder}/config",
+        )
         yield
