@@ -57,7 +57,8 @@ def test_collect_records_a_log_and_leaves_the_rig_as_it_was(start, command, tria
     mine = client.load(build_pid(client.rig, [Fallback(sensor="y1", ki=0.1)] * 2))["digest"]
     assert command("collect")["file"] == "data.mcap"
     log = read_log(Path("data.mcap"), client.rig)
-    assert len(log.y) > 2950 and (np.ptp(log.y, axis=0) > 4).all()
+    assert not ((np.diff(log.time_s) > 0.11) & (np.diff(log.time_s) < 0.55)).any()
+    assert len(log.y) > 2900 and (np.ptp(log.y, axis=0) > 4).all()
     assert (client.status()["mode"], client.status()["controller"]["digest"]) == ("safe", mine)
     assert "exists" in command("collect -o data.mcap", 2)["error"]
 

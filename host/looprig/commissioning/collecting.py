@@ -21,6 +21,8 @@ from looprig_protocol.rig import Rig
 
 LOG_FORMATS = (".mcap", ".csv")
 LEAST_TICKS = 3000
+# A shorter gap between two rounds would pass for uneven sampling, and be filled with guesses.
+SHORTEST_GAP_TICKS = 5
 FEWEST_TICKS, MOST_TICKS = 4, 2_000_000
 
 
@@ -55,15 +57,17 @@ def explore(
 
 def joined(rig: Rig, parts: Sequence[Samples]) -> Samples:
     """One run, whose ticks rise even if the daemon was restarted between two parts."""
-    moved, shift, last = [], 0.0, -np.inf
+    kept, shift, last = [], 0.0, -np.inf
     for part in parts:
         if part.rows[0, TICK] + shift <= last:
             shift = last + len(part) - part.rows[0, TICK]
         rows = part.rows.copy()
         rows[:, TICK] += shift
-        moved.append(Samples(rig, rows))
-        last = rows[-1, TICK]
-    return Samples.join(rig, moved)
+        if rows[0, TICK] > last + 1:
+            rows = rows[rows[:, TICK] > last + SHORTEST_GAP_TICKS]
+        kept.append(Samples(rig, rows))
+        last = rows[:, TICK].max(initial=last)
+    return Samples.join(rig, kept)
 
 
 def write_log(path: Path, client: Client, samples: Samples) -> None:

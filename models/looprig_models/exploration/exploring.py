@@ -16,8 +16,8 @@ OFFSET_SHARE, OFFSET_SCALES = 0.15, 0.3
 EDGE_SHARE = 0.06
 # The first rounds are short, and go only this share of the way to the edges.
 FIRST_ROUNDS = (0.3, 0.6)
-FIRST_HOLDS, HOLDS = 3, 6
-DRAWS = 2000
+FIRST_HOLDS, HOLDS, MOST_ROUNDS = 3, 6, 10
+DRAWS = 200
 LARGEST_STRAY = 0.35
 USUAL_SCALES = 70
 
@@ -58,6 +58,7 @@ def explore(
     bounds = np.transpose([sensor.bounds for sensor in rig.tracked])
     stray, vigour, done = np.zeros(len(span)), 1.0, 0
     position = lowest = highest = np.clip(start, *bounds)
+    later_holds = max(HOLDS, round(ticks / MOST_ROUNDS / np.mean(HOLD_SCALES) / scale_ticks))
     rounds: list[Response] = []
     while done < ticks:
         early = len(rounds) < len(FIRST_ROUNDS)
@@ -74,10 +75,10 @@ def explore(
             edges = np.clip(np.array([lowest, highest]) + [[-2], [2]] * (highest - lowest), *edges)
         inside = np.clip(start, *edges)
         box = inside + reach * (edges - inside)
-        levels = random.uniform(box[0], box[1], (DRAWS, len(span)))
+        levels = random.uniform(box[0], box[1], (DRAWS * later_holds, len(span)))
         if rounds:
             levels = _reachable_first(rig, rounds, scale_ticks, levels)
-        holds = random.uniform(*HOLD_SCALES, FIRST_HOLDS if early else HOLDS) * scale_ticks
+        holds = random.uniform(*HOLD_SCALES, FIRST_HOLDS if early else later_holds) * scale_ticks
         holds = holds.round().astype(int)
         reference = _steps(rig, position, levels[: len(holds)], holds)[: ticks - done]
         offsets = reach * vigour * _offsets(rig, random, len(reference), scale_ticks)
@@ -144,7 +145,7 @@ def _reachable_first(rig: Rig, rounds: list[Response], scale: float, levels: Flo
     window = np.hanning(round(3 * scale) + 2)
     window /= window.sum()
     tracked, rows = len(rig.tracked), []
-    for each in rounds[-20:]:
+    for each in rounds:
         signals = np.hstack([each.y[:, rig.tracked_indices], each.applied])
         smooth = np.column_stack([np.convolve(signal, window, "valid") for signal in signals.T])
         rate = np.gradient(smooth[:, :tracked], axis=0)
