@@ -49,6 +49,9 @@ def open_folder(monkeypatch):
         (folder := Path(name)).chmod(0o755)
         monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder / "run"))
         monkeypatch.setenv("XDG_STATE_HOME", str(folder / "lib"))
+        for kind in ("run", "lib"):
+            (folder / kind).mkdir()
+            (folder / kind).chmod(0o755)
         yield folder
 
 

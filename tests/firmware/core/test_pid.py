@@ -161,3 +161,12 @@ def test_the_outputs_of_an_earlier_run_are_not_taken_for_healthy():
     board.drive(HIGH, steps=5)
     board.ask(wire.Release, faulted=True)
     assert board.duty == SAFE
+
+
+@pytest.mark.parametrize(("drift", "mode"), [(-10, Mode.FAULT), (10, Mode.FALLBACK)])
+def test_a_steady_retreat_trips_against_a_heater_at_full_but_not_one_that_is_off(drift, mode):
+    board = Board.armed(
+        timing=NO_TIMEOUT, actuator={"safe": LOW}, fallback=gains(500, runaway_leg=300)
+    )
+    board.step(400, reading=MIDDLE + 400 * drift)
+    assert board.mode is mode
