@@ -44,7 +44,7 @@ UNSIZED = [
     "clear",
     "reload",
     "recordings",
-    "keys",
+    "keys new",
     "completion bash",
     "service install --dry-run",
     "demo rc -o rc.png",

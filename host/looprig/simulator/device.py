@@ -1,5 +1,6 @@
 """Serves a bench on a terminal, at wall-clock pace or in lock-step, with faults on the way."""
 
+import math
 import time
 from collections import deque
 
@@ -57,15 +58,20 @@ class Device:
                 self._update_faults()
                 self._to_board(data)
                 bench.run(bench.steps_to_tick())
+                output = self._from_board()
+                if steps := self._steps_to_arrival(self._samples):
+                    bench.run(steps)
+                    output += self._from_board()
                 # A damaged frame must not take the marker with it.
-                output = self._from_board().rstrip(b"\0")
+                output = output.rstrip(b"\0")
                 self.terminal.write(output + b"\0" + ADVANCED, LOCK_STEP_PATIENCE_S)
 
     def _run_slice(self, *, listening: bool) -> None:
         bench = self.bench
         self._update_faults()
         self._to_board(b"")
-        steps = min(bench.steps_to_tick(), self._longest_slice)
+        arrivals = filter(None, map(self._steps_to_arrival, (self._samples, self._commands)))
+        steps = min(bench.steps_to_tick(), self._longest_slice, *arrivals)
         slice_s, now = steps * bench.clock.step_s, time.monotonic()
         self._due = max(self._due + slice_s, now - LONGEST_CATCH_UP_S)
         until = max(self._due, now + SHORTEST_SHARE_OF_SLICE * slice_s)
@@ -77,6 +83,13 @@ class Device:
                 self.terminal.write(self._from_board())
         bench.run(min(steps, bench.steps_to_tick()))
         self.terminal.write(self._from_board())
+
+    def _steps_to_arrival(self, wire: Wire) -> int:
+        """If held bytes are due before the next tick; otherwise 0."""
+        if (arrival_s := wire.next_arrival_s) is None:
+            return 0
+        steps = math.ceil((arrival_s - self.bench.time_s - ROUNDING_S) / self.bench.clock.step_s)
+        return steps if 0 < steps < self.bench.steps_to_tick() else 0
 
     def _read(self, timeout_s: float) -> bytes:
         was_attached = self.terminal.attached

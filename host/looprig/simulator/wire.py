@@ -19,6 +19,10 @@ class Wire:
         self._random = random.Random(f"{way}{seed}")
         self._under_way: deque[tuple[float, bytes]] = deque()
 
+    @property
+    def next_arrival_s(self) -> float | None:
+        return self._under_way[0][0] if self._under_way else None
+
     def carry(self, data: bytes, now_s: float, faults: Sequence[Fault]) -> bytes:
         """Takes `data`, and returns what arrives now."""
         if not (faults or self._under_way):

@@ -86,6 +86,12 @@ def test_bursts_need_a_delay_that_covers_them(start, bridge, burst_ticks):
     assert status["counters"]["late_commands"] == status["counters"]["gaps"] == 0
 
 
+def test_bursts_that_are_shorter_than_a_tick_need_no_more_delay(start):
+    client = start("rc", "--usb", "uno", edit=FAST_RC).client
+    client.wait(3)
+    assert client.status()["timing"]["needed_delay_ticks"] == 1
+
+
 def test_after_a_freeze_the_board_falls_back_and_rejects_the_late_commands(running):
     stack = running("wheel")
     stack.inject("freeze,for=0.6")
