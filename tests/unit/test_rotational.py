@@ -52,6 +52,17 @@ def test_it_learns_friction_from_a_guess_at_any_delay(delay):
     assert wheel_run(rig, build_rotational(rig), "friction", REFERENCES[0], 16).rms < 0.5
 
 
+def test_it_learns_an_actuators_lag(ours):
+    class Lagging(Wheel):
+        torque = 0.0
+
+        def advance(self, u, duration_s):
+            self.torque += 0.1 * (u[0] - self.torque)
+            super().advance([self.torque], duration_s)
+
+    assert follow(RIG, ours, two_sines(RIG, 1.2, 1.3, 20), plant=Lagging()).rms < 0.3
+
+
 def test_it_is_quiet_until_a_load_comes_and_then_beats_the_pid(ours):
     load = np.repeat([0.0, 200.0], [4000, 3000])[:, None]
     pid, outcome = (

@@ -11,6 +11,7 @@ from looprig_models.rotational import Axis, Grid, SoftModel, build_published, bu
 from looprig_models.rotational.features import Features
 from looprig_models.rotational.mechanism import Mechanism
 from looprig_models.rotational.rotations import augment, refresh, rotate
+from looprig_models.rotational.scales import Scales
 from looprig_models.runtime import Controller
 from looprig_models.simulation import simulate
 from tests.rigs import preset_rig
@@ -177,7 +178,8 @@ def test_the_default_graph_is_its_equations():
     bias = RegularGridInterpolator(axes, eq_12(*nodes, 0))
     inertia = RegularGridInterpolator(axes, eq_12(*nodes, 1) - eq_12(*nodes, 0))
     reach, pace, rounding = 3000 / 101.5, 4 * DT, (2 * np.pi / 16384) ** 2 / 12
-    stroke, library = reach / 16, Features(Mechanism(rig), np.array([reach]))
+    mechanism = Mechanism(rig)
+    stroke, library = reach / 16, Features(mechanism, Scales(mechanism, np.array([[101.5]])))
 
     quiet, firm = PlainObserver([4, 40, 40], y[0, :1]), PlainObserver([12, 100, 100], y[0, :1])
     radius, tracking = PlainObserver([60] * 3, y[0, 1:]), PlainObserver([3.2] * 3, y[0, :1])
@@ -200,7 +202,7 @@ def test_the_default_graph_is_its_equations():
         radius.correct(y[tick, 1])
         state = np.column_stack([quiet.after(*asked[:2]), radius.after(0, 0)])[:2].ravel()
 
-        middle = np.append((path + later)[:2] / 2, acceleration)
+        middle = np.append((path + later)[:2] / 2, [acceleration, -2.4])
         features = library.values(**library.arguments(middle))
         heaviness = np.clip(weights[0], 0.4, 2)
         deformed = reach * features @ weights + heaviness * correction

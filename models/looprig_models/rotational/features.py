@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from looprig_models.rotational.mechanism import Mechanism
+from looprig_models.rotational.scales import Scales
 from looprig_models.runtime.arrays import Floats
 
 # How large each kind is expected to be, as a share of the inertia or of the actuator's reach.
 VARYING_INERTIA = 0.1
 VISCOUS, VARYING_VISCOUS, DRY, GRAVITY = 0.2, 0.2, 0.03, 0.1
 SPRING = 0.3
+LAG = 0.05
+"""The actuator's, in units of 1 / bandwidth."""
 DRY_SPEEDS = (0.001, 0.003, 0.01, 0.03, 0.1)
 """Shares of the top speed over which dry friction turns round."""
 STRAIGHT = 1e-4
@@ -27,14 +30,14 @@ class Features:
     standstill there is nothing to drift on.
     """
 
-    def __init__(self, mechanism: Mechanism, reach: Floats) -> None:
-        axes = len(reach)
-        *motion, one = np.eye(3 * axes + 1)
-        position, speed, acceleration = np.reshape(motion, (3, axes, -1))
+    def __init__(self, mechanism: Mechanism, scales: Scales) -> None:
+        axes, reach = len(scales.reach), scales.reach[:, None]
+        *motion, one = np.eye(4 * axes + 1)
+        position, speed, acceleration, jerk = np.reshape(motion, (4, axes, -1))
         angles = list(position * 2 * np.pi / mechanism.turn[:, None])
         sums = [first + second for first, second in itertools.combinations(angles, 2)]
         speed = speed / mechanism.top_speed[:, None]
-        acceleration = acceleration / reach[:, None]
+        acceleration, jerk = acceleration / reach, jerk / (reach * scales.bandwidth)
         steady = 0 * one
 
         def waves(phases: list[Floats]) -> list[Floats]:
@@ -46,7 +49,7 @@ class Features:
         rows = [straight(1.0, each, steady) for each in acceleration]
         rows += [(GRAVITY, FLAT * one, wave) for wave in waves(angles + sums)]
         for axis in range(axes):
-            rows += [straight(VISCOUS, speed[axis], steady)]
+            rows += [straight(LAG, jerk[axis], steady), straight(VISCOUS, speed[axis], steady)]
             rows += [(DRY, speed[axis] / width, steady) for width in DRY_SPEEDS]
             rows += [(GRAVITY / 2, FLAT * one, wave) for wave in waves([2 * angles[axis]])]
             own = [angles[axis]]
@@ -62,6 +65,7 @@ class Features:
         """The weights that ask for the path's own acceleration."""
 
     def arguments(self, path: Floats) -> dict[str, Floats]:
+        """`path` has the jerk as a fourth row."""
         motion = np.append(path, 1.0)
         return {"slopes": self._slopes @ motion, "phases": self._phases @ motion}
 

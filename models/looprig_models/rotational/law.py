@@ -18,7 +18,6 @@ from looprig_models.rotational.learning import Learning
 from looprig_models.rotational.linear_core import Gate, LinearCore, Step
 from looprig_models.rotational.mechanism import Mechanism
 from looprig_models.rotational.nominal import Nominal, nominal_model
-from looprig_models.rotational.observer import SPEED
 from looprig_models.rotational.path import PathFit
 from looprig_models.rotational.scales import Scales
 from looprig_models.runtime.arrays import Floats
@@ -29,7 +28,7 @@ HORIZON = 0.7
 LIGHTEST, HEAVIEST = 0.4, 2.0
 """How far the learned inertia may scale the feedback. The loop stands that much if it is wrong.
 Coupled axes are never scaled up: moving against each other, they are lighter than either is."""
-CORNER = 0.015
+CORNER = 0.017
 """A bend in the window beyond this share of reach times horizon squared is meant, not rough."""
 CORNER_MEMORY = 0.3
 """As a share of the horizon."""
@@ -52,7 +51,7 @@ class Law:
         horizon_s = mechanism.settings.preview_s or HORIZON / scales.bandwidth
         self.fit = PathFit(rig, horizon_s, lead=rig.delay_ticks + 1)
         self._feedback = Feedback(mechanism, scales)
-        self._features = Features(mechanism, scales.reach)
+        self._features = Features(mechanism, scales)
         self._learning = Learning(scales, rig.delay_ticks, self._features.nominal)
 
     def __call__(self, tick: Tick) -> Any:
@@ -77,7 +76,7 @@ class Law:
         kick = self._times(mobility, command - effort)
         core.store(
             command=command,
-            deformed=deformed + kick,
+            deformed=deformed,
             first=kick,
             misfit=misfit,
             excess=excess,
@@ -103,7 +102,7 @@ class Law:
     def _advance(self, kept: Parts, summary: Floats, y: Floats, applied: Floats) -> Step:
         mechanism, rig = self._mechanism, self._mechanism.rig
         path, next_path = kept["path"], kept["next_path"] + kept["sharpening"]
-        acceleration = (next_path[SPEED] - path[SPEED]) * rig.rate_hz
+        _, acceleration, jerk = (next_path - path) * rig.rate_hz
         step = (
             self._feedback.advance(kept, y[mechanism.sensor_indices], path, acceleration)
             .merged(self._learning.advance(kept, y[rig.tracked_indices], acceleration))
@@ -112,7 +111,7 @@ class Law:
         commands = np.vstack([kept["commands"], kept["command"]])
         step.carried["commands"] = commands[1:]
         step.outputs.update(
-            self._features.arguments(np.vstack([(path + next_path)[:2] / 2, acceleration])),
+            self._features.arguments(np.vstack([(path + next_path)[:2] / 2, acceleration, jerk])),
             share=mechanism.grid.share(step.outputs.pop("motion")),
             excess_effort=applied - commands[0],
         )

@@ -56,7 +56,7 @@ class Learning:
     def advance(self, kept: Parts, position: Floats, acceleration: Floats) -> Step:
         scales, observer = self._scales, self._observer
         planned = np.vstack([kept["planned"], acceleration])
-        deformed = np.vstack([kept["deformed_queue"] + kept["first"], kept["deformed"]])
+        deformed = np.vstack([kept["deformed_queue"], kept["deformed"]]) + kept["first"]
         feeding = kept["feeding"] + np.outer([0, 0, 1], kept["first"])
         feeding = observer.amended(observer.predicted(feeding, deformed[0]), kept["excess"])
         misfit = kept["misfit_level"]

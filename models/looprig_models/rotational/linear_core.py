@@ -11,6 +11,9 @@ import numpy as np
 from looprig_models.graph.affine import Packing, Parts, fuse
 from looprig_models.graph.law import Tick
 
+NEAR_ZERO = 1e-100
+"""States decay to this. Near zero itself they would be subnormal, which is slow to multiply."""
+
 
 class Gate(NamedTuple):
     """`value` times the share that `level` is of `full`, within 0 to 1. Both fit `value`."""
@@ -55,6 +58,7 @@ class LinearCore:
             )
             groups = [carried.values(), value, level, full, squares.values()]
             joined = [np.concatenate([np.ravel(each) for each in group]) for group in groups]
+            joined[0] += NEAR_ZERO
             return outputs | {f"core.{index}": each for index, each in enumerate(joined)}
 
         seed = fuse(lambda **values: {"state": layout.pack(start(**values))}, **inputs)

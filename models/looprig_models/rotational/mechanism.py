@@ -40,15 +40,17 @@ class Mechanism:
             fastest = self.rig.max_rate(sensor)
             low, high = each.position or sensor.travel
             positions.append(Axis(low, high, each.points, periodic))
-            speeds.append(Axis(*(each.speed or (-fastest, fastest)), each.points))
+            low, high = each.speed or (-fastest, fastest)
+            speeds.append(Axis(low, high, each.points))
         return Grid(positions + speeds)
 
     def acceleration_axes(self, inertia: Floats) -> list[Axis]:
         coordinates = [self._coordinates[index] for index in self.controlled]
-        return [
-            Axis(*(each.acceleration or (-reach, reach)), each.points)
-            for each, reach in zip(coordinates, self.reach(inertia), strict=True)
-        ]
+        axes = []
+        for each, reach in zip(coordinates, self.reach(inertia), strict=True):
+            low, high = each.acceleration or (-reach, reach)
+            axes.append(Axis(low, high, each.points))
+        return axes
 
     def reach(self, inertia: Floats) -> Floats:
         """The acceleration that half of its actuator's span gives each axis."""

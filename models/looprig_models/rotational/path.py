@@ -15,7 +15,7 @@ from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
 
 FEWEST_ROWS = 8
-SHARP_SHARE = 0.25
+SHARP_SHARE = 0.2
 START_DEGREE = 4
 BEND_DEGREES = [4, 5]
 
