@@ -60,11 +60,12 @@ class CheckingPort final : public Port {
 };
 
 void send_sealed(Board& board, const uint8_t* payload, size_t size) {
+  if (size == 0) return;  // Only a payload can be sealed; raw bytes cover the empty frame.
   uint8_t frame[kLongestPayload + 4];
   size = std::min(size, kLongestPayload);
   memcpy(frame + 1, payload, size);
   const uint8_t length = seal_frame(frame, static_cast<uint8_t>(size));
-  for (uint8_t i = 0; i < length; ++i) board.receive(frame + i, frame + i + 1);
+  board.receive(frame, frame + length);
 }
 
 bool armed(const Board& board) {
