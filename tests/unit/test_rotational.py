@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
-from looprig import InputError
+from looprig import Controller, InputError
 from looprig.demos.wheel import faded_sine
 from looprig_models.log import Log
 from looprig_models.plants.motor import Motor
@@ -134,6 +135,30 @@ def test_it_takes_over_a_moving_loaded_wheel_without_a_bump(build):
 )
 def test_it_controls_other_plants(rig, shape, limit):
     assert follow(rig, build_rotational(rig), two_sines(rig, *shape)).rms < limit
+
+
+def test_units_and_the_actuators_sign_change_nothing():
+    micro = 1e6
+    encoder = {"counts_per_turn": 2048, "units_per_turn": -2 * np.pi * micro}
+    sensor = {"name": "angle", "encoder": encoder, "max_rate": 100 * micro}
+    odd = preset_rig(
+        "motor", scenarios.MOTOR | {"sensor": [sensor], "rotational.inertia": [-0.004 / micro]}
+    )
+    plain = preset_rig("motor", scenarios.MOTOR)
+    reference = two_sines(plain, 3.0, 5.0, 1)
+    expected = follow(plain, build_rotational(plain), reference).log
+    controller = Controller(build_rotational(odd))
+    controller.reset(-micro * expected.y[0], [0.0])
+    windows = -micro * sliding_window_view(reference, 1 + controller.preview, axis=0)
+    commands = [controller.step(-micro * y, r) for y, r in zip(expected.y, windows, strict=False)]
+    np.testing.assert_allclose(commands[:-2], expected.u[2:], atol=1e-4)
+
+
+@pytest.mark.parametrize("rate_hz", [100, 10_000])
+def test_it_works_at_other_rates(rate_hz):
+    rig = preset_rig("wheel", {"rate_hz": rate_hz, "delay_ticks": 1, "rotational.bandwidth": None})
+    seconds = 20 if rate_hz < 1000 else 0.5
+    assert wheel_run(rig, build_rotational(rig), "heavy", REFERENCES[2], seconds).rms < 1
 
 
 def test_a_log_with_a_gap_and_uneven_rows_gives_the_inertia(heavy_run):

@@ -1,6 +1,5 @@
 """The shapes of force that the controller learns beyond its nominal model."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class Features:
         *motion, one = np.eye(4 * axes + 1)
         position, speed, acceleration, jerk = np.reshape(motion, (4, axes, -1))
         angles = list(position * 2 * np.pi / mechanism.turn[:, None])
-        sums = [first + second for first, second in itertools.combinations(angles, 2)]
+        headings = list(np.cumsum(angles, axis=0))[1:]  # Gravity on a chain of links follows these.
         speed = speed / mechanism.top_speed[:, None]
         acceleration, jerk = acceleration / reach, jerk / (reach * scales.bandwidth)
         steady = 0 * one
@@ -47,7 +46,7 @@ class Features:
             return size / STRAIGHT, STRAIGHT * value, phase
 
         rows = [straight(1.0, each, steady) for each in acceleration]
-        rows += [(GRAVITY, FLAT * one, wave) for wave in waves(angles + sums)]
+        rows += [(GRAVITY, FLAT * one, wave) for wave in waves(angles + headings)]
         for axis in range(axes):
             rows += [straight(LAG, jerk[axis], steady), straight(VISCOUS, speed[axis], steady)]
             rows += [(DRY, speed[axis] / width, steady) for width in DRY_SPEEDS]
@@ -59,7 +58,8 @@ class Features:
                 rows += [straight(SPRING, stretch, steady)]
                 own += [2 * angles[axis]]
             rows += [straight(VARYING_VISCOUS, speed[axis], wave) for wave in waves(own)]
-            rows += [straight(VARYING_INERTIA, acceleration[axis], wave) for wave in waves(angles)]
+            near = waves(angles[axis : axis + 2])
+            rows += [straight(VARYING_INERTIA, acceleration[axis], wave) for wave in near]
         self._sizes, self._slopes, self._phases = map(np.array, zip(*rows, strict=True))
         self.nominal = np.eye(len(rows), axes)
         """The weights that ask for the path's own acceleration."""

@@ -48,8 +48,7 @@ class Law:
         self._mechanism, self._nominal, self._adaptive = mechanism, nominal, adaptive
         rig, self._axes = mechanism.rig, len(mechanism.controlled)
         self.scales = scales = Scales(mechanism, nominal.central_inertia(mechanism))
-        horizon_s = mechanism.settings.preview_s or HORIZON / scales.bandwidth
-        self.fit = PathFit(rig, horizon_s, lead=rig.delay_ticks + 1)
+        self.fit = PathFit(rig, HORIZON / scales.bandwidth, lead=rig.delay_ticks + 1)
         self._feedback = Feedback(mechanism, scales)
         self._features = Features(mechanism, scales)
         self._learning = Learning(scales, rig.delay_ticks, self._features.nominal)

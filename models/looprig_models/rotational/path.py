@@ -26,9 +26,13 @@ class PathFit:
     `taps @ window` is all that it needs of the window; the methods call that the `summary`.
     """
 
-    def __init__(self, rig: Rig, horizon_s: float, lead: int) -> None:
+    def __init__(self, rig: Rig, usual_horizon_s: float, lead: int) -> None:
         self._period_s, self.lead = rig.period_s, lead
-        rows = max(rig.ticks(horizon_s), 2 * FEWEST_ROWS)
+        given_s = rig.rotational.preview_s if rig.rotational else None
+        rows = (
+            rig.ticks(given_s) if given_s else min(rig.ticks(usual_horizon_s), MAX_PREVIEW - lead)
+        )
+        rows = max(rows, 2 * FEWEST_ROWS)
         self.horizon_s = rows * rig.period_s
         self.preview = self.lead + rows - 1
         if self.preview > MAX_PREVIEW:

@@ -53,7 +53,7 @@ def build_published(
             f"The paper's rotations need values well under {NORM:g}. Use larger units in the rig "
             "file, narrow the grid, or leave out --paper."
         )
-    fit = PathFit(rig, mechanism.settings.preview_s or HORIZON_S, lead=0)
+    fit = PathFit(rig, HORIZON_S, lead=0)
     own = np.eye(len(mechanism.sensors))[mechanism.controlled]
 
     def law(tick: Tick) -> Any:
