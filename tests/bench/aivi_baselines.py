@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from looprig_models.aivi.choice import Chooser
+from looprig_models.aivi.learning import build_law
 from looprig_models.aivi.pid import PidTuner
 from looprig_models.aivi.search import descend
 from looprig_models.aivi.task import Task
-from looprig_models.aivi.training import build_law
 from looprig_models.aivi.value_iteration import Settings
 from looprig_models.identification import identify, prepare
 from looprig_models.reference_model import from_rig

@@ -14,7 +14,6 @@ from looprig_models.aivi.analysis import (
     is_settling,
     reaction_ticks,
 )
-from looprig_models.aivi.rehearsal import Rehearsal
 from looprig_models.aivi.search import descend
 from looprig_models.aivi.task import Score, Task
 from looprig_models.aivi.value_iteration import Designer, Settings
@@ -50,6 +49,8 @@ class Chooser:
     ) -> None:
         """`witnesses` are other fits of the same rig, on which a candidate must work too."""
         self._task, self._wanted_margin = task, wanted_margin
+        # With nothing to check the model, the rig may be much busier than predicted.
+        self._caution = 1.0 if witnesses else 1.7
         self.designer = Designer(task, model)
         self._frequencies = frequencies_for(task, model)
         self._analyses = [Analysis(task, each, self._frequencies) for each in (model, *witnesses)]
@@ -84,9 +85,9 @@ class Chooser:
         return point if np.isfinite(cost) else None
 
     def by_rehearsal(
-        self, start: Floats, rehearsal: Rehearsal, rehearse: Callable[[Settings], Score]
+        self, start: Floats, ticks: int, rehearse: Callable[[Settings], Score]
     ) -> tuple[Settings, float]:
-        """The settings and their disk margin.
+        """The settings and their disk margin. One rehearsal takes `ticks`.
 
         It adds what analysis cannot see: saturation, the slopes of the curves, and the
         observer's calm, which is one more entry at the end of the point.
@@ -97,7 +98,7 @@ class Chooser:
             verdict = self.analyse(settings.moods()[0])
             if not (verdict and all(map(self.is_stable, settings.moods()))):
                 return None
-            if settings.calm and verdict.score.activity.max() > ALERT_ACTIVITY:
+            if settings.calm and verdict.score.activity.max() > ALERT_ACTIVITY / self._caution**2:
                 return None
             ticks = verdict.reaction_ticks / 4
             return settings._replace(alert_ticks=ticks), verdict.margin
@@ -105,14 +106,14 @@ class Chooser:
         def cost(point: Floats, to_beat: float) -> float:
             if not (found := checked(point)):
                 return np.inf
-            return rehearse(found[0]).cost + fragility(found[1], self._wanted_margin)
+            return rehearse(found[0]).cost(self._caution) + fragility(found[1], self._wanted_margin)
 
         plans, moves, _, rate, *_ = (np.pad(each, ((0, 0), (0, 1))) for each in self._axes())
         fixed, calm = np.append(start, 0.0), np.eye(len(start) + 1)[-1]
         starts = [fixed, fixed + 2 * calm + 0.2 * rate[0]]
         starts += [fixed + CALMEST * calm + boost * rate[0] for boost in (0.0, 0.4)]
         directions = np.vstack([*plans, rate, moves.sum(axis=0)]) / 2
-        budget = REHEARSAL_TICKS // rehearsal.ticks - len(starts)
+        budget = REHEARSAL_TICKS // ticks - len(starts)
         found = checked(descend(cost, starts, directions, finest=0.12, budget=budget)[0])
         assert found
         return found
@@ -132,7 +133,7 @@ class Chooser:
         verdict = self.analyse(settings_at(point))
         if verdict is None:
             return np.inf
-        cost = verdict.score.cost + fragility(verdict.margin, self._wanted_margin)
+        cost = verdict.score.cost(self._caution) + fragility(verdict.margin, self._wanted_margin)
         return cost if cost < to_beat and self.is_stable(settings_at(point)) else np.inf
 
     def is_stable(self, settings: Settings) -> bool:

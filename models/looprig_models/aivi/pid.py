@@ -109,7 +109,7 @@ class PidTuner:
         def cost(point: Floats, to_beat: float) -> float:
             feedback = self._feedback(wiring, point)
             _, feedforward, sensitivity = self._feedforward(feedback, point)
-            cost = analysis.score(feedback, feedforward, sensitivity).cost
+            cost = analysis.score(feedback, feedforward, sensitivity).cost()
             cost += fragility(disk_margin(sensitivity), self._wanted_margin)
             if cost < to_beat:
                 controller = self.law(wiring, point).in_loop(self._task.rig.delay_ticks)

@@ -17,9 +17,9 @@ SWING = 0.5
 def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
     """One lag if that is about as brisk as two, with the rig's dead time and inverse response."""
     tracked = len(rig.tracked)
-    dead_times = _dead_times(model, tracked)
+    waits = dead_times(model, tracked)
     zero = _inverse_response(model, tracked)
-    shortest = max(SHORTEST_LAG, (max(dead_times) + rig.delay_ticks) / 2, 2 * zero)
+    shortest = max(SHORTEST_LAG, (max(waits) + rig.delay_ticks) / 2, 2 * zero)
     amplitude = covered(rig, model)[1]
 
     def seconds(ticks: float) -> float:
@@ -29,9 +29,7 @@ def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
         lags = [seconds(lag / count)] * count
         return ReferenceModelSettings(
             time_constant_s=[lags if count > 1 else lags[0]] * tracked,
-            dead_time_s=[round(each * rig.period_s, 6) for each in dead_times]
-            if any(dead_times)
-            else None,
+            dead_time_s=[round(each * rig.period_s, 6) for each in waits] if any(waits) else None,
             inverse_response_s=[seconds(zero)] * tracked if zero else None,
         )
 
@@ -49,7 +47,7 @@ def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
     return settings(two, 2)
 
 
-def _dead_times(model: Model, tracked: int) -> list[int]:
+def dead_times(model: Model, tracked: int) -> list[int]:
     """Each sensor's shortest, among the actuators that matter to it."""
     gains = abs(model.system.response(np.array([30 / model.data.ticks]))[0, :, : model.b.shape[1]])
     return [

@@ -1,6 +1,8 @@
 """Runs a controller file on the fitted model, with its curves, limits and noise."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -17,15 +19,22 @@ from looprig_protocol.rig import Actuator, Rig, Sensor
 from looprig_protocol.rig.sensor import Outside
 
 USUAL_TICKS, MOST_TICKS = 2400, 16_000
-FAILED = Score(np.inf, np.inf, np.array([np.inf]))
+
+
+class Outcome(NamedTuple):
+    score: Score
+    errors: Floats
+    """Each tracked sensor's mean square error in its own units, without and then with load."""
 
 
 class FittedPlant(Plant):
-    """Takes one step for each tick, from rest where the tracked sensors are at `centre`."""
+    """Takes one step for each tick, from rest where the tracked sensors are mid-range."""
 
-    def __init__(self, rig: Rig, model: Model, centre: Floats, ticks: int, seed: int) -> None:
-        data, size = model.data, len(model.a)
-        self._a = model.a
+    def __init__(self, task: Task, model: Model, ticks: int, seed: int) -> None:
+        data = model.data
+        self._a = model.a.copy()
+        # A real drift is bounded, and a random walk would end by saturating an actuator.
+        self._a[model.drifts, model.drifts] -= 1 / task.hold
         knots, weights, offsets = zip(*(curve.hinges() for curve in model.curves), strict=True)
         self._owners = np.repeat(np.arange(len(knots)), [len(each) for each in knots])
         scale, middle = data.u_scale[self._owners], data.u_centre[self._owners]
@@ -40,16 +49,10 @@ class FittedPlant(Plant):
         self._c, self._noise = model.c / steps[:, None], noise / steps
         self._placed = np.diag(data.y_scale)[:, model.sensors] * steps
         self._centre = data.y_centre
-        balance = np.block(
-            [
-                [np.eye(size) - model.a, -model.b],
-                [1e-3 * model.c[: len(centre)], np.zeros((len(centre), len(knots)))],
-            ]
-        )
-        rest = np.linalg.lstsq(balance, np.append(model.bias, 1e-3 * centre), rcond=1e-12)[0]
-        self._x, self._tick = rest[:size], 0
-        trim = [curve.inverse(v) for curve, v in zip(model.curves, rest[size:], strict=True)]
-        low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
+        self._x, rest = model.rest(task.centre)
+        self._tick = 0
+        trim = [curve.inverse(v) for curve, v in zip(model.curves, rest, strict=True)]
+        low, high = np.transpose([actuator.bounds for actuator in task.rig.actuators])
         self.trim: list[float] = np.clip(trim * data.u_scale + data.u_centre, low, high).tolist()
         self._read()
 
@@ -94,6 +97,7 @@ class Rehearsal:
         self._reference = levels * self._scale + data.y_centre[rig.tracked_indices]
         self._load = LOAD * data.u_scale * self._steps(len(rig.actuators), count, 0.3)
         self._load[: self.ticks // 2] = 0
+        self.run = cache(self._run)
 
     def _steps(self, channels: int, count: int, lateness: float) -> Floats:
         """Each channel has its own order of levels, and steps at other times."""
@@ -109,20 +113,22 @@ class Rehearsal:
             columns.append(np.append(np.zeros(late), np.tile(levels, 2).repeat(hold))[: self.ticks])
         return np.column_stack(columns)
 
-    def run(self, content: bytes) -> tuple[Score, Floats]:
-        """Also each tracked sensor's mean square error in its own units, without and with load."""
+    def _run(self, content: bytes) -> Outcome:
         task = self._task
-        plant = FittedPlant(self._rig, self._model, task.centre, self.ticks, self._seed)
+        plant = FittedPlant(task, self._model, self.ticks, self._seed)
         bench = SimulatedRig(self._rig, plant, initial_u=plant.trim)
         with np.errstate(all="ignore"):
             try:
                 run = simulate(bench, Controller(content), self._reference, load=self._load)
             except ControllerFault:
-                return FAILED, np.full((2, len(self._scale)), np.inf)
+                return Outcome(
+                    Score(np.inf, np.inf, np.full(len(plant.trim), np.inf)),
+                    np.full((2, len(self._scale)), np.inf),
+                )
             y = run.y[:, task.rig.tracked_indices]
             squares = (y - respond(task.reference_model, self._reference, y[0])) ** 2
             errors = squares.reshape(2, -1, y.shape[1]).mean(axis=1)
             error, loaded_error = (errors / self._scale**2).sum(axis=1)
         moves = np.diff(run.u, axis=0, prepend=[plant.trim]) / self._model.data.u_scale
         activity = np.sqrt((moves**2).reshape(2, -1, moves.shape[1]).mean(axis=1).max(axis=0))
-        return Score(error, loaded_error, activity), errors
+        return Outcome(Score(error, loaded_error, activity), errors)

@@ -39,7 +39,7 @@ class TrainingReport(msgspec.Struct, frozen=True, kw_only=True):
     validated: bool
     held_out_ratio: float | None
     """How much larger the error is when one half of the data designs and the other judges."""
-    doubts: list[str]
+    warnings: list[str]
 
     def data(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
@@ -69,7 +69,7 @@ class TrainingReport(msgspec.Struct, frozen=True, kw_only=True):
             lines += [
                 f"It stays stable if the rig's gain is off by a factor of {self.gain_margin:.2g}."
             ]
-        return "\n".join(lines + self.doubts)
+        return "\n".join(lines + self.warnings)
 
     def _model_facts(self) -> list[str]:
         facts = []

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from looprig_models.identification import Model
+from looprig_models.identification.curves import through
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
@@ -31,11 +32,15 @@ class Score(NamedTuple):
     activity: Floats
     """Each actuator's RMS change a tick, as a share of its span."""
 
-    @property
-    def cost(self) -> float:
-        """In ratios, the error without load counts double. Activity must buy a few percent."""
-        busy = self.activity.max() / (
-            MOST_ACTIVITY if len(self.activity) == 1 else MOST_ACTIVITY_OF_MANY
+    def cost(self, caution: float = 1.0) -> float:
+        """In ratios, the error without load counts double. Activity must buy a few percent.
+
+        `caution` divides the activity that is allowed.
+        """
+        busy = (
+            caution
+            * self.activity.max()
+            / (MOST_ACTIVITY if len(self.activity) == 1 else MOST_ACTIVITY_OF_MANY)
         )
         excess = max(np.log(busy + 1e-12), 0.0)
         return float(
@@ -63,6 +68,15 @@ class Task:
         lag = max(channel.lag_ticks for channel in reference_model)
         time_scale = max(lag, 1.5 * (dead_time + rig.delay_ticks), 5.0)
         centre, amplitude = covered(rig, model)
+        # The middle of a warm-up may be nowhere that the actuators can hold.
+        v = model.rest(centre)[1]
+        usual = np.quantile(
+            np.vstack([each.u for each in through(model.curves, model.data.stretches)]),
+            [0.25, 0.75],
+            axis=0,
+        )
+        gain = model.system.response(np.array([0.01 / time_scale]))[0, : len(centre), : len(v)].real
+        centre += np.clip(gain @ (np.clip(v, *usual) - v), -amplitude, amplitude)
         # A drifting or loosely coupled rig covers more than it can be stepped across.
         frequencies = np.geomspace(0.1, 2, 8) / time_scale
         needed = demand(model, reference_model, amplitude, frequencies)

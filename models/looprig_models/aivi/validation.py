@@ -13,10 +13,14 @@ from looprig_models.identification.data import lack_of_excitation
 FEWEST_TICKS, FEWEST_TIME_SCALES = 300, 15
 
 
+def ticks_needed(task: Task) -> float:
+    return max(FEWEST_TICKS, FEWEST_TIME_SCALES * task.time_scale)
+
+
 def fit_halves(task: Task, model: Model) -> tuple[list[Model], str | None]:
     """A model for each half of the data, or the reason why there are none."""
     rig = task.rig
-    needed = max(FEWEST_TICKS, FEWEST_TIME_SCALES * task.time_scale)
+    needed = ticks_needed(task)
     if model.data.ticks < needed:
         return (
             [],

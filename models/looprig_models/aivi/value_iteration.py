@@ -26,7 +26,7 @@ HORIZON = 100
 ALERT_WINDOWS = 20
 """Alertness fades over this many times `alert_ticks`."""
 CALM_RATIO = 5.0
-CENTRING = 10
+PLAN_CENTRING, CENTRING = 0.5, 10.0
 """Spare actuators drift back to their usual values over this many time scales."""
 
 
@@ -182,7 +182,7 @@ class Designer:
         held = np.vstack([self._a @ x + self._b @ v, v, target.a @ orm + target.b @ r, r])
         b = x.T @ self._b + v.T
         error = self._c[: self._tracked] @ x - target.c @ orm
-        step = held + b @ self._policy(held, b, error, v, penalties) @ held
+        step = held + b @ self._policy(held, b, error, v, penalties, PLAN_CENTRING) @ held
         split = [-self._tracked]
         return StateSpace(*np.hsplit(step[: -self._tracked], split), *np.hsplit(v @ step, split))
 
@@ -191,13 +191,21 @@ class Designer:
         held, b = np.vstack([self._a @ x + self._b @ v, v]), x.T @ self._b + v.T
         level = self._useful.T @ self._useful @ (v - self._resting_input @ x)
         level *= np.sqrt(penalties)[:, None] / level_ticks
-        return self._policy(held, b, np.vstack([self._c[: self._tracked] @ x, level]), v, penalties)
+        return self._policy(
+            held, b, np.vstack([self._c[: self._tracked] @ x, level]), v, penalties, CENTRING
+        )
 
     def _policy(
-        self, held: Floats, b: Floats, error: Floats, v: Floats, penalties: tuple[float, ...]
+        self,
+        held: Floats,
+        b: Floats,
+        error: Floats,
+        v: Floats,
+        penalties: tuple[float, ...],
+        centring: float,
     ) -> Floats:
         """The best change of the inputs, given the next state were they held."""
-        spare = self._spare @ v * min(penalties) ** 0.5 / (CENTRING * self._time_scale)
+        spare = self._spare @ v * min(penalties) ** 0.5 / (centring * self._time_scale)
         discount = 1 - 1 / (HORIZON * self._time_scale)
         penalty = error.T @ error + spare.T @ spare
         value = iterate_values(held * discount**0.5, b / penalties @ b.T, penalty, self._doublings)

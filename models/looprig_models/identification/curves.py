@@ -75,7 +75,7 @@ def fit_curves(
 def _cost(curves: list[Curve], equations: list[Equation]) -> float:
     knots = np.array([len(curve.x) - 2 for curve in curves])
     price = 2 * knots.sum() * equations[0].parameter_cost + LEAST_GAIN * np.count_nonzero(knots)
-    return float(sum(np.log(equation.variance) for equation in equations) + price)
+    return float(sum(equation.misfit for equation in equations) + price)
 
 
 def _improve(stretches: Sequence[Stretch], equations: list[Equation], actuator: int) -> Curve:

@@ -19,6 +19,7 @@ LONGEST_DEAD_TIME = 120
 BURST_TICKS = 11
 LEAST_GAIN = 0.002
 """The share of the error that a parameter must remove, however long the log."""
+_BAND = np.linspace(0, 1, 24)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,20 @@ class Equation:
         """Row 0 is A's; then each actuator's B, then each helper's."""
         self.errors: Floats = target - weights @ self.regressors
         self.variance = float(np.mean(self.errors**2))
+        self.misfit = float(np.log(self.variance)) + self._flattery()
+
+    def _flattery(self) -> float:
+        """What the logarithm of the variance gains from claiming that a band has no noise.
+
+        A / C then magnifies that band and shrinks all others, and in a short log the parameters
+        absorb the few magnified components.
+        """
+        rows = len(self.errors)
+        delta = np.expm1(1j * np.pi * rows**-_BAND)
+        whitening = np.polyval(self.denominator(), delta) / np.polyval(self.noise, delta)
+        peak = abs(whitening * delta**self.structure.drifts).max()
+        count = self.coefficients.size + self.structure.noise_order * len(self.stretches)
+        return float(2 * count * max(np.log(peak / 2), 0) / rows)
 
     def terms(self, signal: Sequence[Floats], dead_time: int = 0) -> Floats:
         """The regressors that a signal, given for each stretch, would bring."""
@@ -121,7 +136,7 @@ class Equation:
         count = self.coefficients.size + structure.noise_order * (1 + len(self.stretches) / 2)
         count += np.count_nonzero(structure.dead_times) / 2
         growth = np.log(abs(1 + np.roots(self.denominator())) + 1e-12) * len(self.errors)
-        return float(np.log(self.variance) + (count + 8 * sum(growth > 3)) * self.parameter_cost)
+        return float(self.misfit + (count + 8 * sum(growth > 3)) * self.parameter_cost)
 
     def refined(self, iterations: int = 20) -> "Equation":
         """Gauss-Newton steps in C."""
@@ -131,11 +146,11 @@ class Equation:
             for share in (1.0, 0.3, 0.1, 0.02):
                 noise = best.noise + share * np.append(0.0, step)
                 trial = Equation(self.stretches, self.structure, noise)
-                if trial.variance < best.variance:
+                if trial.misfit < best.misfit:
                     break
             else:
                 break
-            gain, best = 1 - trial.variance / best.variance, trial
+            gain, best = best.misfit - trial.misfit, trial
             if gain < 0.1 * self.parameter_cost:
                 break
         return best

@@ -1,12 +1,12 @@
 """The fitted model: input curves, dead times, linear dynamics and noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from looprig_models.identification.curves import Curve, fit_curves, through
-from looprig_models.identification.data import Data
+from looprig_models.identification.data import Data, Stretch
 from looprig_models.identification.equation import Equation, Structure, refit
 from looprig_models.identification.state_space import (
     StateSpace,
@@ -14,7 +14,7 @@ from looprig_models.identification.state_space import (
     signals,
     substitute,
 )
-from looprig_models.identification.structure import best_equation, responds
+from looprig_models.identification.structure import best_equation, responds, simple_equation
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
@@ -53,6 +53,20 @@ class Model:
             self.data.resolution[self.sensors], np.sqrt(12 * np.diag(self.covariance))
         )
 
+    @property
+    def drifts(self) -> list[int]:
+        """The states that only sum up noise."""
+        ends = np.cumsum([structure.noise_order for structure in self.structures])
+        return [end - 1 for end, each in zip(ends, self.structures, strict=True) if each.drifts]
+
+    def rest(self, tracked: Floats) -> tuple[Floats, Floats]:
+        """The x and v that hold the tracked sensors at these values, or as near as can be."""
+        x, v = signals(*self.b.shape)
+        balance = [x - self.a @ x - self.b @ v, x[self.drifts], 1e-4 * self.c[: len(tracked)] @ x]
+        wanted = np.concatenate([self.bias, np.zeros(len(self.drifts)), 1e-4 * tracked])
+        solution = np.linalg.lstsq(np.vstack(balance), wanted, rcond=1e-13)[0]
+        return x @ solution, v @ solution
+
     def refitted(self, data: Data) -> "Model":
         """The same structure and curves, with the dynamics that other data show."""
         shaped = through(self.curves, data.stretches)
@@ -63,28 +77,29 @@ class Model:
         return _assemble(data, self.curves, equations)
 
 
-def identify(rig: Rig, data: Data, *, linear: bool = False) -> Model:
-    """With `linear`, every input curve is straight."""
+def identify(rig: Rig, data: Data, *, linear: bool = False, simple: bool = False) -> Model:
+    """With `linear`, every input curve is straight. With `simple`, the dynamics are plain."""
+    search = simple_equation if simple else best_equation
     curves = [Curve.straight()] * len(rig.actuators)
-    equations = _equations(rig, data, curves)
+    equations = _equations(rig, data, curves, search)
     for equation, sensor in zip(equations, rig.tracked, strict=False):
         if not responds(equation):
             raise InputError(
                 f"In the logs, {sensor.name!r} does not answer the actuators beyond its noise. "
                 "Check the wiring and the columns, or record larger and slower moves."
             )
-    first = sum(np.log(equation.variance) for equation in equations)
+    first = _misfit(equations)
     for _ in range(REWEIGHTINGS):
-        before = sum(np.log(equation.variance) for equation in equations)
+        before = _misfit(equations)
         if not linear:
             curves, equations = fit_curves(data.stretches, curves, equations)
         data = _reweighted(data, equations)
         equations = refit(equations, through(curves, data.stretches))
-        if sum(np.log(equation.variance) for equation in equations) > before - 0.05:
+        if _misfit(equations) > before - 0.05:
             break
-    if sum(np.log(equation.variance) for equation in equations) < first - 0.1:
+    if _misfit(equations) < first - 0.1:
         # What the curves and weights now account for had passed for noise or dynamics.
-        afresh = _equations(rig, data, curves)
+        afresh = _equations(rig, data, curves, search)
         if len(afresh) == len(equations):
             pairs = zip(afresh, equations, strict=True)
             afresh = [min(pair, key=lambda equation: equation.cost) for pair in pairs]
@@ -92,6 +107,10 @@ def identify(rig: Rig, data: Data, *, linear: bool = False) -> Model:
             (curves, afresh) if linear else fit_curves(data.stretches, curves, afresh)
         )
     return _assemble(data, curves, equations)
+
+
+def _misfit(equations: list[Equation]) -> float:
+    return sum(equation.misfit for equation in equations)
 
 
 def _reweighted(data: Data, equations: list[Equation]) -> Data:
@@ -102,12 +121,14 @@ def _reweighted(data: Data, equations: list[Equation]) -> Data:
     return replace(data, stretches=stretches)
 
 
-def _equations(rig: Rig, data: Data, curves: list[Curve]) -> list[Equation]:
+def _equations(
+    rig: Rig, data: Data, curves: list[Curve], search: Callable[[list[Stretch], int], Equation]
+) -> list[Equation]:
     shaped = through(curves, data.stretches)
-    equations = [best_equation(shaped, sensor) for sensor in rig.tracked_indices]
+    equations = [search(shaped, sensor) for sensor in rig.tracked_indices]
     if any(equation.structure.helpers for equation in equations):
         others = [index for index, sensor in enumerate(rig.sensors) if not sensor.tracked]
-        equations += [best_equation(shaped, sensor) for sensor in others]
+        equations += [search(shaped, sensor) for sensor in others]
     return equations
 
 

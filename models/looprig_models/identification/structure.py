@@ -16,7 +16,8 @@ from looprig_models.runtime.arrays import Floats
 
 HIGHEST_ORDER = 8
 PATIENCE = 2
-ROWS_PER_PARAMETER = 6
+ROWS_PER_PARAMETER = 10
+DETAIL_COST = 0.3
 STARTING_RATES = (0.7, 0.15, 0.02)
 """How fast the first guesses at C forget, as shares a tick."""
 
@@ -24,11 +25,9 @@ STARTING_RATES = (0.7, 0.15, 0.02)
 def best_equation(stretches: Sequence[Stretch], sensor: int) -> Equation:
     """Raises the order while that pays, each order starting from the one before."""
     sensors, actuators = stretches[0].y.shape[1], stretches[0].u.shape[1]
-    rows = sum(len(stretch.y) for stretch in stretches)
-    highest = np.clip(rows // (ROWS_PER_PARAMETER * (actuators + 3)), 1, HIGHEST_ORDER)
     structure, noise = Structure(sensor, 0, (0,) * actuators), np.ones(1)
     found: list[Equation] = []
-    for order in range(1, highest + 1):
+    for order in range(1, _highest_order(stretches) + 1):
         guesses = [np.convolve(noise, [1.0, rate]) for rate in (1.0, *STARTING_RATES[1:])]
         guesses += [np.poly([-rate] * order) for rate in STARTING_RATES]
         plain = _fit(stretches, replace(structure, order=order), guesses)
@@ -48,6 +47,21 @@ def best_equation(stretches: Sequence[Stretch], sensor: int) -> Equation:
     return _with_best_dead_times(_cheapest(found), wide=False)
 
 
+def simple_equation(stretches: Sequence[Stretch], sensor: int) -> Equation:
+    """For a short log, where detail that shortens the error mostly spoils the steady gain."""
+    structure, found = Structure(sensor, 0, (0,) * stretches[0].u.shape[1]), []
+    for order in range(1, min(_highest_order(stretches), 4) + 1):
+        guesses = [np.poly([-rate] * order) for rate in STARTING_RATES]
+        plain = _fit(stretches, replace(structure, order=order), guesses)
+        found.append(_with_best_dead_times(plain, wide=True))
+    return min(found, key=lambda each: each.cost + DETAIL_COST * max(each.structure.order - 2, 0))
+
+
+def _highest_order(stretches: Sequence[Stretch]) -> int:
+    rows, actuators = sum(len(stretch.y) for stretch in stretches), stretches[0].u.shape[1]
+    return int(np.clip(rows // (ROWS_PER_PARAMETER * (actuators + 3)), 2, HIGHEST_ORDER))
+
+
 def responds(equation: Equation) -> bool:
     """Whether the actuators explain more of the sensor than chance would."""
     structure = replace(equation.structure, dead_times=(), helpers=())
@@ -57,7 +71,7 @@ def responds(equation: Equation) -> bool:
         structure = replace(equation.structure, helpers=())
         equation = _fit(equation.stretches, structure, guesses)
     chance = 12 + 3 * equation.coefficients[1:].size
-    return bool(np.log(alone.variance / equation.variance) * len(equation.errors) > chance)
+    return bool((alone.misfit - equation.misfit) * len(equation.errors) > chance)
 
 
 def _cheapest(equations: Iterable[Equation]) -> Equation:
@@ -66,7 +80,7 @@ def _cheapest(equations: Iterable[Equation]) -> Equation:
 
 def _fit(stretches: Sequence[Stretch], structure: Structure, guesses: list[Floats]) -> Equation:
     starts = (Equation(stretches, structure, guess) for guess in guesses)
-    return min(starts, key=lambda equation: equation.variance).refined()
+    return min(starts, key=lambda equation: equation.misfit).refined()
 
 
 def _with_best_dead_times(equation: Equation, wide: bool) -> Equation:
