@@ -47,9 +47,7 @@ def collect_and_train():
 
 def commission(preset, sim_options):
     no_gains = {f"actuator.{i}.fallback": None for i in range(len(preset_rig(preset).actuators))}
-    # In lock-step a burst arrives on a tick, and this is what the doctor then recommends.
-    delay = {"delay_ticks": 3} if sim_options else {}
-    path = write_preset(preset, Path("rig.toml"), no_gains | delay)
+    path = write_preset(preset, Path("rig.toml"), no_gains)
     name = f"{preset} on the emulated Uno, in 4 ms bursts" if sim_options else preset
     with Stack(path, "--seed", SEED, "--trace", "trace.csv", *sim_options) as stack:
         result = looprig(f"commission --yes --seed {SEED}")

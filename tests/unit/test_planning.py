@@ -37,6 +37,13 @@ def test_a_plan_is_the_plain_sum_however_it_is_chunked(chunk):
     np.testing.assert_array_equal(targets[4:], target)
 
 
+def test_a_long_plan_has_no_seams():
+    target, taps = np.random.default_rng(1).normal(size=(2, 40_000, 1))
+    target[0] = 0
+    reference = PreviewFilter(taps[:30, None], 0).reference_for(target)
+    np.testing.assert_allclose(reference, lfilter(taps[:30, 0], 1, target, axis=0), atol=1e-10)
+
+
 def test_a_live_stream_is_read_only_as_far_ahead_as_declared():
     read = []
 

@@ -44,11 +44,13 @@ class PreviewFilter(NamedTuple):
     def plan(self, targets: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """Pairs of target and reference rows. The first `ahead` rows are the run-up at rest."""
         overlap = len(self.taps) - 1
+        # Blocks that just fill a Fourier transform keep the time linear in the length.
+        block_rows = (1 << max(overlap.bit_length() + 2, 14)) - overlap
         carried: Floats | None = None
         for chunk in targets:
-            if len(chunk):
+            for start in range(0, len(chunk), block_rows):
                 before = np.repeat(chunk[:1], overlap, axis=0) if carried is None else carried
-                rows = np.concatenate([before, chunk])
+                rows = np.concatenate([before, chunk[start : start + block_rows]])
                 carried = rows[len(rows) - overlap :]
                 yield self._filter(rows)
         if carried is not None and self.ahead:
