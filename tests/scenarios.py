@@ -117,6 +117,7 @@ PUBLISHED = {
     "motor speed": motor_with(),
     "motor position": Scenario("motor", [0], [1], (300, 600), 15_000, POSITION),
 }
+TCLAB_FROM_REAL_LOG = Scenario("tclab", [35, 35], [6, 3], (100, 200), 0, settle_s=1500)
 NONLINEAR = {
     "motor, dead zone": motor_with(dead_zone_v=1.5),
     "motor, friction": motor_with(friction_v=0.8, stiction_v=1.0),

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import astuple
+from scipy.signal import TransferFunction
 
 from looprig_models.aivi.choice import Chooser
 from looprig_models.aivi.learning import build_law
@@ -74,3 +76,43 @@ class Baselines:
 
 def _cost(error, activity):
     return np.log(error) + 30 * max(np.log(activity / ACTIVITY + 1e-12), 0)
+
+
+def virtual_reference_pid(scenario, log):
+    """pyvrft's full matrix of PIDs, with the better of its two usual prefilters."""
+    import vrft
+
+    rig, count = scenario.rig, len(scenario.steps)
+    y, u = log.y - log.y.mean(axis=0), log.u - log.u.mean(axis=0)
+    channel = from_rig(rig)[0]
+    size = len(channel.numerator)
+    top, bottom = (np.pad(each, (0, size - len(each))) for each in astuple(channel))
+
+    def system(top, bottom):
+        return TransferFunction(np.trim_zeros(np.array(top, float), "f"), bottom, dt=1)
+
+    def diagonal(entry):
+        return [[entry if row == column else 0 for column in range(count)] for row in range(count)]
+
+    terms = [[system([1], [1])], [system([1, 0], [1, -1])], [system([1, -1], [1, 0])]]
+    shaping = system(np.convolve(top, bottom - top), np.convolve(bottom, bottom))
+    found = []
+    for prefilter in (system(top, bottom), shaping):
+        target, structure = diagonal(system(top, bottom)), [[terms] * count] * count
+        gains = vrft.design(u, y, y, target, structure, diagonal(prefilter))
+        found.append(
+            _incremental_pid(rig, *np.reshape(gains, (count, count, 3)).transpose(2, 0, 1))
+        )
+    return min(found, key=lambda content: _cost(*scenario.score(content, seeds=TUNING_SEEDS)))
+
+
+def _incremental_pid(rig, kp, ki, kd):
+    def law(tick):
+        error = tick.r[0] - tick.y
+        last, before = (tick.state(name, seed=0 * error) for name in ("last", "before"))
+        tick.store("last", error)
+        tick.store("before", last)
+        latest = tick.pending[-1] if rig.delay_ticks else tick.applied
+        return latest + kp @ (error - last) + ki @ error + kd @ (error - 2 * last + before)
+
+    return build_controller(rig, law)

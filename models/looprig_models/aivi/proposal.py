@@ -9,9 +9,9 @@ from looprig_models.reference_model import from_settings
 from looprig_protocol.rig import Rig
 from looprig_protocol.rig.reference_model import ReferenceModelSettings
 
-SHORTEST_LAG = 5.0
-SWING = 0.5
-"""The share of its span that an actuator may need for a step across half the covered range."""
+SHORTEST_LAG = 10.0
+SWING = 0.25
+"""The share of its span that an actuator may need for sines across the covered range."""
 
 
 def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
@@ -39,7 +39,7 @@ def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
 
     lags = np.geomspace(shortest, max(model.data.ticks / 10, 2 * shortest), 30)
     # Where even standing still at the ends of the range takes that much, allow a little more.
-    allowed = max(SWING, 1.5 * swing(lags[-1], 2))
+    allowed = max(SWING, 1.2 * swing(lags[-1], 2))
     two = next(lag for lag in lags if swing(lag, 2) <= allowed)
     for lag in () if zero else lags[lags <= 1.3 * two]:
         if swing(lag, 1) <= allowed:

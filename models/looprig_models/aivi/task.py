@@ -78,7 +78,7 @@ class Task:
         gain = model.system.response(np.array([0.01 / time_scale]))[0, : len(centre), : len(v)].real
         centre += np.clip(gain @ (np.clip(v, *usual) - v), -amplitude, amplitude)
         # A drifting or loosely coupled rig covers more than it can be stepped across.
-        frequencies = np.geomspace(0.1, 2, 8) / time_scale
+        frequencies = np.geomspace(0.1, 2, 8) / max(time_scale, 20)
         needed = demand(model, reference_model, amplitude, frequencies)
         return cls(rig, reference_model, time_scale, centre, amplitude * min(1.0, 0.4 / needed))
 

@@ -13,7 +13,7 @@ from looprig_models.aivi.proposal import dead_times, propose
 from looprig_models.aivi.rehearsal import Outcome, Rehearsal
 from looprig_models.aivi.report import Prediction, TrainingReport
 from looprig_models.aivi.task import Task
-from looprig_models.aivi.validation import ticks_needed
+from looprig_models.aivi.validation import shortage
 from looprig_models.identification import Data, Model, identify, prepare
 from looprig_models.log import Log
 from looprig_models.reference_model import from_settings
@@ -85,7 +85,7 @@ def _pose(rig: Rig, data: Data) -> tuple[Model, ReferenceModelSettings, Task]:
                 f"The reference model takes {task.time_scale:.0f} ticks to respond, and at most "
                 f"{SLOWEST_TICKS} can be learned. Lower `rate_hz`, or shorten its time constants."
             )
-        if data.ticks >= ticks_needed(task):
+        if not shortage(task, data):
             break
     return model, settings, task
 

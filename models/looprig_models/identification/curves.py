@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from looprig_models.identification.data import Stretch
 from looprig_models.identification.equation import Equation, refit, regress
+from looprig_models.identification.stretches import Stretch
 from looprig_models.runtime.arrays import Floats
 
 TRIAL_KNOTS, MOST_KNOTS = 40, 14

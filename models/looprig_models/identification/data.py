@@ -1,40 +1,27 @@
-"""Logs as evenly sampled, scaled stretches, and the reasons why some can teach nothing."""
+"""Logs as scaled stretches, and the reasons why some can teach nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from looprig_models.identification.stretches import (
+    SHORTEST_STRETCH,
+    Stretch,
+    is_slow,
+    liveliest,
+    resample,
+    resolution,
+)
 from looprig_models.log import Log
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
 
-SHORTEST_STRETCH, FEWEST_TICKS = 30, 60
-MOST_TICKS, MOST_STRETCHES, PIECE_TICKS = 60_000, 24, 15_000
-GAP_ROWS = 4.5
-SLOWEST_LOG = 10.5
+FEWEST_TICKS = 60
 DITHER = 2e-4
 """Added to the scaled sensors. Without any noise, a fit would chase rounding errors."""
-
-
-class Stretch(NamedTuple):
-    """A row for each tick. `u` is in force from its tick until the next."""
-
-    y: Floats
-    u: Floats
-    weights: Floats
-    """How much each value of `y` counts in a fit, from 0 to 1."""
-
-    @classmethod
-    def of(cls, y: Floats, u: Floats) -> "Stretch":
-        return cls(y, u, np.ones(y.shape))
-
-    def rows(self, which: slice | NDArray[np.intp]) -> "Stretch":
-        return Stretch(*(each[which] for each in self))
 
 
 @dataclass(frozen=True)
@@ -78,8 +65,9 @@ class Data:
 
 def prepare(rig: Rig, logs: Sequence[Log], seed: int = 0) -> Data:
     """Refuses logs from which no controller can be learned, and says why."""
+    generator = np.random.default_rng(seed)
     sources = ", ".join(log.source for log in logs)
-    stretches = _liveliest([each for log in logs for each in _resample(rig, log)], rig)
+    stretches = liveliest([each for log in logs for each in resample(rig, log, generator)], rig)
     if (ticks := sum(len(each.y) for each in stretches)) < FEWEST_TICKS:
         raise InputError(
             f"{sources}: only {ticks} ticks at {rig.rate_hz:.4g} Hz are usable, and learning needs "
@@ -90,13 +78,15 @@ def prepare(rig: Rig, logs: Sequence[Log], seed: int = 0) -> Data:
     _check_ranges(rig, y, u, sources)
     y_centre, y_scale, u_centre = y.mean(axis=0), _sensor_scales(rig, y), u.mean(axis=0)
     u_scale = np.array([actuator.span for actuator in rig.actuators])
-    noise = np.random.default_rng(seed).normal
     scaled = [
-        Stretch.of((y - y_centre) / y_scale + noise(0, DITHER, y.shape), (u - u_centre) / u_scale)
+        Stretch.of(
+            (y - y_centre) / y_scale + generator.normal(0, DITHER, y.shape),
+            (u - u_centre) / u_scale,
+        )
         for y, u, _ in stretches
     ]
-    slow = any(_row_s(log) > 1.5 * rig.period_s for log in logs)
-    steps = np.array([_resolution(each) for each in np.vstack([log.y for log in logs]).T])
+    slow = any(is_slow(rig, log) for log in logs)
+    steps = np.array([resolution(each) for each in np.vstack([log.y for log in logs]).T])
     data = Data(scaled, y_centre, y_scale, u_centre, u_scale, steps / y_scale, slow)
     if reason := lack_of_excitation(rig, data):
         raise InputError(
@@ -138,80 +128,6 @@ def _only_feedback(rig: Rig, data: Data) -> Floats:
         for known in (past, np.column_stack([past, y_lags.reshape(len(now), -1)]))
     )
     return np.asarray(helped < 1e-3 * alone)
-
-
-def _resolution(values: Floats) -> float:
-    gaps = np.diff(np.unique(values[np.isfinite(values)]))
-    step = float(np.median(gaps)) if len(gaps) else 0.0
-    return step if len(gaps) and np.mean(abs(gaps - step) < 0.1 * step) > 0.5 else 0.0
-
-
-def _row_s(log: Log) -> float:
-    return float(np.median(np.diff(log.time_s))) if len(log.time_s) > 1 else 0.0
-
-
-def _resample(rig: Rig, log: Log) -> list[Stretch]:
-    """Cuts at gaps. A sensor is interpolated at each tick, and an actuator averaged over it."""
-    row_s = _row_s(log)
-    if row_s > SLOWEST_LOG * rig.period_s:
-        raise InputError(
-            f"{log.source} has a row each {row_s:.4g} s, too slow for a tick of {rig.period_s:.4g} "
-            "s. Record faster, lower `rate_hz`, or check the unit of the time column."
-        )
-    usable = np.isfinite(log.y).all(axis=1) & np.isfinite(log.u).all(axis=1)
-    for sensor, values in zip(rig.sensors, log.y.T, strict=True):
-        for end in sensor.range if sensor.range and not sensor.encoder else ():
-            usable &= ~_pinned(values, end, sensor.span)
-    time_s, y, u = log.time_s[usable], log.y[usable], log.u[usable]
-    gaps = np.flatnonzero(np.diff(time_s) > GAP_ROWS * max(row_s, rig.period_s)) + 1
-    stretches = []
-    for rows in np.split(np.arange(len(time_s)), gaps):
-        if len(rows) < 5:
-            continue
-        at = (time_s[rows] - time_s[rows[0]]) * rig.rate_hz
-        if abs(at - np.arange(len(at))).max() < 0.1:  # Rounded or jittering stamps of true ticks.
-            at = np.arange(len(at), dtype=float)
-        ticks = np.arange(int(at[-1]) + 1)
-        areas = np.cumsum(np.diff(at, prepend=0)[:, None] * np.roll(u[rows], 1, axis=0), axis=0)
-        sensors = [np.interp(ticks[:-1], at, _without_spikes(each)) for each in y[rows].T]
-        actuators = [np.diff(np.interp(ticks, at, area)) for area in areas.T]
-        if len(ticks) > SHORTEST_STRETCH:
-            stretches.append(Stretch.of(np.column_stack(sensors), np.column_stack(actuators)))
-    return stretches
-
-
-def _pinned(values: Floats, end: float, span: float) -> Floats:
-    """Rows where a converter at the end of its range hides the true value."""
-    if not len(values) or np.nanmin(values) == np.nanmax(values):
-        return np.zeros(len(values), bool)
-    extreme = min(np.nanmin(values), np.nanmax(values), key=lambda value: abs(value - end))
-    pinned = (values == extreme) & (abs(extreme - end) < span / 500)
-    return np.asarray(pinned & (pinned.sum() > 3))
-
-
-def _without_spikes(values: Floats) -> Floats:
-    """A lone wild reading would outweigh thousands of good ones."""
-    median = np.median(sliding_window_view(np.pad(values, 2, mode="reflect"), 5), axis=1)
-    departure = abs(values - median)
-    wild = departure > max(6 * np.quantile(departure, 0.98), 0.05 * np.ptp(median))
-    return np.where(wild, median, values)
-
-
-def _liveliest(stretches: list[Stretch], rig: Rig) -> list[Stretch]:
-    """Bounds the work: of very long logs, the parts where the actuators move most."""
-    if sum(len(each.y) for each in stretches) > MOST_TICKS:
-        stretches = [
-            each.rows(rows)
-            for each in stretches
-            for rows in np.array_split(np.arange(len(each.y)), -(-len(each.y) // PIECE_TICKS))
-        ]
-    spans = [actuator.span for actuator in rig.actuators]
-    moves = np.array([len(u) * (u.std(axis=0) / spans) for _, u, _ in stretches], ndmin=2)
-    # Taking turns keeps an actuator that was tested in a log of its own.
-    ranks = np.argsort(np.argsort(-moves, axis=0), axis=0).min(axis=1, initial=len(stretches))
-    order = np.argsort(ranks[: len(stretches)], kind="stable")[:MOST_STRETCHES]
-    fits = np.cumsum([len(stretches[index].y) for index in order]) <= MOST_TICKS
-    return [stretches[index] for index in sorted(order[fits])]
 
 
 def _check_ranges(rig: Rig, y: Floats, u: Floats, sources: str) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
-from looprig_models.identification.data import Stretch
 from looprig_models.identification.state_space import substitute
+from looprig_models.identification.stretches import Stretch
 from looprig_models.runtime.arrays import Floats
 
 LONGEST_DEAD_TIME = 120

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from looprig_models.identification.curves import Curve, fit_curves, through
-from looprig_models.identification.data import Data, Stretch
+from looprig_models.identification.data import Data
 from looprig_models.identification.equation import Equation, Structure, refit
 from looprig_models.identification.state_space import (
     StateSpace,
@@ -14,6 +14,7 @@ from looprig_models.identification.state_space import (
     signals,
     substitute,
 )
+from looprig_models.identification.stretches import Stretch
 from looprig_models.identification.structure import best_equation, responds, simple_equation
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from looprig_models.identification.data import Stretch
 from looprig_models.identification.equation import (
     LONGEST_DEAD_TIME,
     Equation,
     Structure,
     regress,
 )
+from looprig_models.identification.stretches import Stretch
 from looprig_models.runtime.arrays import Floats
 
 HIGHEST_ORDER = 8
