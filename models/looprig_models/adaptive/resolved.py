@@ -20,6 +20,7 @@ INTEGRAL = 1.0
 ACCELERATION_LIMIT = 0.7
 POSTURE = 0.1
 
+LEAST_HOLDING_RATE = 8.0
 PLAN_S = 0.012
 SLOWING = 8.0
 """A Jacobian that is wrong all the time divides the approach rate by one more than this."""
@@ -55,15 +56,16 @@ def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
     acceleration = np.clip(gap / (PLAN_S + period_s), -limit, limit)
     tick.store("planned_speed", planned + period_s * acceleration)
 
+    holding_rate = max(rate, LEAST_HOLDING_RATE)  # A gentler arm must not be a softer one.
     inertia = learned_inertia(tick, design, q)
     speed = change(tick, "last_angles", q) / period_s
-    damping = tolerated_damping(tick, design, speed) + SPEED_LOOP * rate * inertia
+    damping = tolerated_damping(tick, design, speed) + SPEED_LOOP * holding_rate * inertia
     pushing, braking = damping @ planned, damping @ speed
     torque = pushing + inertia @ acceleration + load.torque
     integral = tick.state("integral", seed=tick.applied - torque)
     torque = torque + integral
     _, unsaturated = design.saturate(torque - braking)
-    integral = integral + INTEGRAL * rate * period_s * unsaturated * (pushing - braking)
+    integral = integral + INTEGRAL * holding_rate * period_s * unsaturated * (pushing - braking)
     if load.learn:
         # The neurons take over from the integral instead of learning from s, so they learn
         # lasting loads and little of each reach's transient.
