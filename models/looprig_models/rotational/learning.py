@@ -102,7 +102,7 @@ class Learning:
         kept = multiply_add(loss, weights - self._nominal, weights, -1.0)
         tick.store("weights", multiply_add(gain, misfit, kept))
         # With the transpose, forgetting wears rounding's asymmetry down and does not feed it.
-        grown = multiply_add(loss, covariance, covariance + loss.T, -1.0)
+        grown = multiply_add(loss.T, np.eye(len(weights)) - covariance, covariance)
         tick.store("covariance", multiply_add(gain, spread, grown, -1.0))
         return misfit
 
