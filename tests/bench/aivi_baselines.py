@@ -12,6 +12,7 @@ from looprig_models.aivi.pid import PidTuner
 from looprig_models.aivi.search import descend
 from looprig_models.aivi.task import Task
 from looprig_models.aivi.value_iteration import Settings
+from looprig_models.graph import build_controller
 from looprig_models.identification import identify, prepare
 from looprig_models.reference_model import from_rig
 

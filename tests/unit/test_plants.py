@@ -50,8 +50,8 @@ def users_plant(name, preset="gearmotor", **parameters):
     ],
 )
 def test_a_presets_fallback_reaches_a_set_point_inside_the_limits(preset, target, ticks, tolerance):
-    rig = preset_rig(preset, {"sensor.0.thermistor": None})
-    configuration(preset_rig(preset))
+    rig = preset_rig(preset)
+    configuration(rig)
     run = simulate(rig, Controller(build_pid(rig)), np.tile(target, (ticks, 1)))
     assert run.truth[-20:] == pytest.approx(np.tile(target, (20, 1)), abs=tolerance)
     low, high = np.transpose([sensor.bounds for sensor in rig.sensors])

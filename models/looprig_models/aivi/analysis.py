@@ -43,7 +43,7 @@ class Analysis:
 
     def sensitivity(self, feedback: Spectrum) -> Spectrum:
         """At the actuators. `feedback` is from y to v."""
-        return np.linalg.inv(np.eye(self.rig.shape[2]) - feedback @ self.rig)
+        return np.asarray(np.linalg.inv(np.eye(self.rig.shape[2]) - feedback @ self.rig))
 
     def score(self, feedback: Spectrum, feedforward: Spectrum, sensitivity: Spectrum) -> Score:
         rig = self.rig[:, : self.tracked]

@@ -128,4 +128,4 @@ def realise(reference_model: Sequence[TransferFunction], ahead: int = 0) -> Stat
 
 def at_rest(system: StateSpace) -> Floats:
     """The state in which a stable system settles, for each constant input."""
-    return np.linalg.solve(np.eye(len(system.a)) - system.a, system.b)
+    return np.asarray(np.linalg.solve(np.eye(len(system.a)) - system.a, system.b))

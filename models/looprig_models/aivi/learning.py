@@ -19,7 +19,7 @@ from looprig_protocol.errors import LooprigError
 MARGIN, CAUTIOUS_MARGIN = 0.4, 1.0
 """Disk margins: a gain error of 1.5 or 23 degrees of lag, and of 3 or 53 degrees."""
 WORST_HELD_OUT_RATIO = 5.0
-CHATTER = 0.15
+CHATTER = 0.2
 """A controller this busy is an unstable loop that the actuators' limits hold in."""
 
 

@@ -54,8 +54,8 @@ class Network:
         gram = features.T @ features + 1e-6 * len(inputs) * np.eye(len(self.last))
         return replace(self, last=np.linalg.solve(gram, features.T @ targets))
 
-    def trained(self, inputs: Floats, loss: Loss, steps: int) -> "Network":
-        """By full-batch L-BFGS, in single precision for speed."""
+    def trained(self, inputs: Floats, loss: Loss, steps: int, decay: float = 0.0) -> "Network":
+        """By full-batch L-BFGS, in single precision for speed. `decay` penalises the weights."""
         white, hidden = self._whitened(inputs), self.first.shape[1]
 
         def unpack(weights: Floats) -> tuple[Floats, Floats]:
@@ -63,13 +63,15 @@ class Network:
             return first.reshape(self.first.shape), last.reshape(self.last.shape)
 
         def objective(weights: Floats) -> tuple[float, Floats]:
-            first, last = unpack(weights.astype(np.float32))
+            # Decayed weights would end as denormal numbers, which are slow.
+            first, last = unpack(weights.round(9).astype(np.float32))
             bent = np.tanh(white @ first)
             value, gradient = loss(bent @ last[:hidden] + white @ last[hidden:])
             gradient = gradient.astype(np.float32)
             inner = np.dot(gradient, last[:hidden].T) * (1 - bent * bent)
             parts = [white.T @ inner, bent.T @ gradient, white.T @ gradient]
-            return value, np.concatenate([part.ravel() for part in parts], dtype=float)
+            slope = np.concatenate([part.ravel() for part in parts], dtype=float)
+            return value + decay * float(weights @ weights), slope + 2 * decay * weights
 
         start = np.append(self.first, self.last)
         options = {"maxiter": steps, "ftol": 0, "gtol": 0}

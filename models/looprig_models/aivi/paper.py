@@ -2,7 +2,7 @@
 
 Taken literally it does no better than the PI that collected its data. These departures make it
 run: the references are relabelled, the networks' inputs are whitened, the actor starts as a
-clone of the data, and the cost is discounted.
+clone of the data, the critic has weight decay, and the cost is discounted.
 """
 
 from collections.abc import Iterator
@@ -22,8 +22,11 @@ from looprig_protocol.errors import InputError
 
 LAGS, CRITIC_UNITS, ACTOR_UNITS, ITERATIONS = 5, 100, 15, 6
 DISCOUNT, JITTER = 0.9, 0.05
-CRITIC_STEPS, ACTOR_STEPS = 600, 80
+CRITIC_STEPS, ACTOR_STEPS = 400, 60
 FEWEST_TRANSITIONS, MOST_TRANSITIONS = 200, 10_000
+MOST_LABELS = 4
+"""A short log's transitions are used this many times, each with another reference."""
+DECAY = 2e-3
 
 
 class Transitions(NamedTuple):
@@ -58,7 +61,7 @@ def iterate(task: Task, data: Data, seed: int) -> Iterator[bytes]:
     for _ in range(ITERATIONS):
         future = critic(np.hstack([next_states, np.clip(actor(next_states), low, high)]))
         targets = penalties[:, None] / penalties.mean() + DISCOUNT * np.maximum(future, 0)
-        critic = critic.trained(pairs, partial(misfit, targets=targets), CRITIC_STEPS)
+        critic = critic.trained(pairs, partial(misfit, targets=targets), CRITIC_STEPS, DECAY)
         critic = critic.regressed(pairs, targets)
         actor = actor.trained(states, cost_to_go, ACTOR_STEPS)
         law = partial(_trace, task=task, data=data, actor=actor)
@@ -86,7 +89,7 @@ def _transitions(task: Task, data: Data, generator: np.random.Generator) -> Tran
         np.vstack([sliding_window_view(each[part], width, axis=0).mT for each in usable])
         for part in (0, 1)
     )
-    chosen = generator.permutation(len(y))[:MOST_TRANSITIONS]
+    chosen = np.resize(generator.permutation(len(y)), min(MOST_LABELS * len(y), MOST_TRANSITIONS))
     y, u = y[chosen], u[chosen]
     virtual, next_virtual = (
         np.hstack(

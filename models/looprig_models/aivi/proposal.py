@@ -35,7 +35,8 @@ def propose(rig: Rig, model: Model) -> ReferenceModelSettings:
 
     def swing(lag: float, count: int) -> float:
         frequencies = np.geomspace(0.3 / lag, min(10 / lag, 1.0), 12)
-        return demand(model, from_settings(settings(lag, count), rig), amplitude, frequencies)
+        target = from_settings(settings(lag, count), rig)
+        return float(demand(model, target, amplitude, frequencies).max())
 
     lags = np.geomspace(shortest, max(model.data.ticks / 10, 2 * shortest), 30)
     # Where even standing still at the ends of the range takes that much, allow a little more.

@@ -67,20 +67,33 @@ class Task:
         dead_time = max(min(structure.dead_times) for structure in model.structures)
         lag = max(channel.lag_ticks for channel in reference_model)
         time_scale = max(lag, 1.5 * (dead_time + rig.delay_ticks), 5.0)
-        centre, amplitude = covered(rig, model)
-        # The middle of a warm-up may be nowhere that the actuators can hold.
-        v = model.rest(centre)[1]
-        usual = np.quantile(
-            np.vstack([each.u for each in through(model.curves, model.data.stretches)]),
-            [0.25, 0.75],
-            axis=0,
-        )
-        gain = model.system.response(np.array([0.01 / time_scale]))[0, : len(centre), : len(v)].real
-        centre += np.clip(gain @ (np.clip(v, *usual) - v), -amplitude, amplitude)
+        centre, amplitude = _holdable(model, *covered(rig, model), time_scale)
         # A drifting or loosely coupled rig covers more than it can be stepped across.
         frequencies = np.geomspace(0.1, 2, 8) / max(time_scale, 20)
         needed = demand(model, reference_model, amplitude, frequencies)
-        return cls(rig, reference_model, time_scale, centre, amplitude * min(1.0, 0.4 / needed))
+        share = np.min(_headroom(rig, model, centre) / (needed + 1e-12), initial=1.0)
+        return cls(rig, reference_model, time_scale, centre, amplitude * share)
+
+
+def _holdable(
+    model: Model, centre: Floats, amplitude: Floats, time_scale: float
+) -> tuple[Floats, Floats]:
+    """The middle of a warm-up may be nowhere that the actuators can hold. This moves it."""
+    v = model.rest(centre)[1]
+    inputs = np.vstack([each.u for each in through(model.curves, model.data.stretches)])
+    usual = np.clip(v, *np.quantile(inputs, [0.25, 0.75], axis=0))
+    gain = model.system.response(np.array([0.01 / time_scale]))[0, : len(centre), : len(v)].real
+    shift = np.clip(gain @ (usual - v), -0.7 * amplitude, 0.7 * amplitude)
+    return centre + shift, amplitude - abs(shift)
+
+
+def _headroom(rig: Rig, model: Model, centre: Floats) -> Floats:
+    """How far each actuator may swing for the task, in spans."""
+    data = model.data
+    bounds = (np.transpose([each.bounds for each in rig.actuators]) - data.u_centre) / data.u_scale
+    low, high = np.transpose([f(ends) for f, ends in zip(model.curves, bounds.T, strict=True)])
+    v = model.rest(centre)[1]
+    return np.asarray(np.clip(np.minimum(v - low, high - v), 0.15, 0.4))
 
 
 def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:
@@ -92,11 +105,11 @@ def covered(rig: Rig, model: Model) -> tuple[Floats, Floats]:
 
 def demand(
     model: Model, target: Sequence[TransferFunction], amplitude: Floats, frequencies: Floats
-) -> float:
-    """The largest swing, in spans, that an actuator needs to follow sines through `target`."""
+) -> Floats:
+    """The largest swing, in spans, that each actuator needs to follow sines through `target`."""
     rig = model.system.response(frequencies)[:, : len(target), : model.b.shape[1]]
     wanted = frequency_response(target, frequencies) * amplitude
-    return float(np.linalg.norm(np.linalg.pinv(rig) * wanted[:, None], axis=2).max())
+    return np.asarray(np.linalg.norm(np.linalg.pinv(rig) * wanted[:, None], axis=2).max(axis=0))
 
 
 def frequency_response(target: Sequence[TransferFunction], frequencies: Floats) -> Floats:

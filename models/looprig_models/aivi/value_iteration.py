@@ -119,11 +119,11 @@ class Designer:
         rounding = np.diag(self._model.resolution**2 / 4 / ALARM)
         usual = self._model.covariance * share / (2 - share) + rounding
         evidence = (1 - share) * mean + share * np.linalg.solve(np.linalg.cholesky(usual), surprise)
-        ceilings = 0.5 ** np.arange(settings.calm)
+        ceilings = np.array([0.5**step for step in range(settings.calm)])
         gains = np.array([np.vstack(law[:2])[:, size : size + sensors] for law in laws])
         weights = np.linalg.inv(np.minimum.outer(ceilings, ceilings))
         update, command = np.vsplit(
-            np.hstack(np.tensordot(weights, gains[:-1] - gains[-1], 1)), [size]
+            np.hstack(list(np.tensordot(weights, gains[:-1] - gains[-1], 1))), [size]
         )
         alert = Alert(
             surprise=np.tile(surprise, (settings.calm, 1)),
@@ -209,7 +209,7 @@ class Designer:
         discount = 1 - 1 / (HORIZON * self._time_scale)
         penalty = error.T @ error + spare.T @ spare
         value = iterate_values(held * discount**0.5, b / penalties @ b.T, penalty, self._doublings)
-        return -np.linalg.solve(np.diag(penalties) + b.T @ value @ b, b.T @ value)
+        return np.asarray(-np.linalg.solve(np.diag(penalties) + b.T @ value @ b, b.T @ value))
 
     def _find_observer_gain(self, load_rate: float, load_ticks: float, trust: float) -> Floats:
         """Kalman's predictor. By duality its covariance is a value matrix too."""

@@ -142,7 +142,7 @@ def _select(gram: Floats, price: float) -> tuple[list[int], Floats]:
         inner = gram[np.ix_(chosen, chosen)]
         weights = np.linalg.solve(inner + 1e-10 * np.diag(np.diag(inner)), gram[chosen, -1])
         left = gram[-1, -1] - weights @ gram[chosen, -1]
-        return float(np.log(max(left, 1e-12)) + price * len(chosen)), weights
+        return float(np.log(max(left, 1e-12)) + price * len(chosen)), np.asarray(weights, float)
 
     line = len(gram) - 2
     chosen = [line]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from looprig_models.identification.stretches import (
     SHORTEST_STRETCH,
@@ -114,7 +115,7 @@ def lack_of_excitation(rig: Rig, data: Data) -> str | None:
     return None
 
 
-def _only_feedback(rig: Rig, data: Data) -> Floats:
+def _only_feedback(rig: Rig, data: Data) -> NDArray[np.bool_]:
     """For each actuator, whether the sensors explain all that its own past does not."""
     y, u, _ = max(data.stretches, key=lambda stretch: len(stretch.y))
     depth = rig.delay_ticks + 4

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from looprig_models.identification.curves import Curve, fit_curves, through
 from looprig_models.identification.data import Data
@@ -163,9 +164,13 @@ def _assemble(data: Data, curves: list[Curve], equations: Sequence[Equation]) ->
 
 
 def _offset(equation: Equation) -> float:
-    """The mean of A y - B u."""
+    """The mean of A y - B u. The taper keeps the ends of the stretch out of it."""
     structure = equation.structure
     y, u, _ = max(equation.stretches, key=lambda stretch: len(stretch.y))
-    left = np.convolve(y[:, structure.sensor], substitute(equation.denominator(), -1.0), "valid")
-    means = np.append(u.mean(axis=0), y.mean(axis=0)[list(structure.helpers)])
-    return float(left.mean() - equation.polynomials()[1:, -1] @ means)
+    inputs = [*u.T, *y.T[list(structure.helpers)]]
+    waits = [*structure.dead_times, *[0] * len(structure.helpers)]
+    left = lfilter(substitute(equation.denominator(), -1.0), 1.0, y[:, structure.sensor])
+    for values, ticks, top in zip(inputs, waits, equation.polynomials()[1:], strict=True):
+        left -= lfilter(np.append(np.zeros(1 + ticks), substitute(top, -1.0)), 1.0, values)
+    left = left[min(structure.order + max(waits), len(left) // 2) :]
+    return float(np.average(left, weights=np.hanning(len(left)) ** 2))

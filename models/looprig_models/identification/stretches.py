@@ -84,7 +84,7 @@ def resample(rig: Rig, log: Log, generator: np.random.Generator) -> list[Stretch
     return stretches
 
 
-def _pinned(values: Floats, end: float, span: float) -> Floats:
+def _pinned(values: Floats, end: float, span: float) -> NDArray[np.bool_]:
     """Rows where a converter at the end of its range hides the true value."""
     if not len(values) or np.nanmin(values) == np.nanmax(values):
         return np.zeros(len(values), bool)

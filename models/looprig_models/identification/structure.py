@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def best_equation(stretches: Sequence[Stretch], sensor: int) -> Equation:
     found: list[Equation] = []
     for order in range(1, _highest_order(stretches) + 1):
         guesses = [np.convolve(noise, [1.0, rate]) for rate in (1.0, *STARTING_RATES[1:])]
-        guesses += [np.poly([-rate] * order) for rate in STARTING_RATES]
+        guesses += [_forgetting(rate, order) for rate in STARTING_RATES]
         plain = _fit(stretches, replace(structure, order=order), guesses)
         plain = _with_best_dead_times(plain, wide=order <= 3)
         plain = _cheapest(
@@ -51,7 +52,7 @@ def simple_equation(stretches: Sequence[Stretch], sensor: int) -> Equation:
     """For a short log, where detail that shortens the error mostly spoils the steady gain."""
     structure, found = Structure(sensor, 0, (0,) * stretches[0].u.shape[1]), []
     for order in range(1, min(_highest_order(stretches), 4) + 1):
-        guesses = [np.poly([-rate] * order) for rate in STARTING_RATES]
+        guesses = [_forgetting(rate, order) for rate in STARTING_RATES]
         plain = _fit(stretches, replace(structure, order=order), guesses)
         found.append(_with_best_dead_times(plain, wide=True))
     return min(found, key=lambda each: each.cost + DETAIL_COST * max(each.structure.order - 2, 0))
@@ -65,7 +66,7 @@ def _highest_order(stretches: Sequence[Stretch]) -> int:
 def responds(equation: Equation) -> bool:
     """Whether the actuators explain more of the sensor than chance would."""
     structure = replace(equation.structure, dead_times=(), helpers=())
-    guesses = [equation.noise, np.poly([-1.0] * structure.noise_order)]
+    guesses = [equation.noise, _forgetting(1.0, structure.noise_order)]
     alone = _fit(equation.stretches, structure, guesses)
     if equation.structure.helpers:
         structure = replace(equation.structure, helpers=())
@@ -74,11 +75,16 @@ def responds(equation: Equation) -> bool:
     return bool((alone.misfit - equation.misfit) * len(equation.errors) > chance)
 
 
+def _forgetting(rate: float, order: int) -> Floats:
+    """A C whose roots all forget at this rate."""
+    return np.asarray(np.poly([-rate] * order))
+
+
 def _cheapest(equations: Iterable[Equation]) -> Equation:
     return min(equations, key=lambda equation: equation.cost)
 
 
-def _fit(stretches: Sequence[Stretch], structure: Structure, guesses: list[Floats]) -> Equation:
+def _fit(stretches: Sequence[Stretch], structure: Structure, guesses: Sequence[Any]) -> Equation:
     starts = (Equation(stretches, structure, guess) for guess in guesses)
     return min(starts, key=lambda equation: equation.misfit).refined()
 
