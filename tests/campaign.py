@@ -133,7 +133,8 @@ def random_fault(dice):
         ],
         [20, 20, 15, 10, 15, 5, 5, 5, 2, 0.3],
     )[0]
-    return f"{kind},at={dice.uniform(0, 0.5)},for={dice.choice([0.05, 0.2, 0.9]) * dice.random() + 0.01}"
+    start_s, duration_s = dice.uniform(0, 0.5), dice.choice([0.05, 0.2, 0.9]) * dice.random() + 0.01
+    return f"{kind},at={start_s},for={duration_s}"
 
 
 def run_sequence(stack, witness, dice, noise):

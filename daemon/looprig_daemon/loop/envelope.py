@@ -10,6 +10,8 @@ DEFAULT_SHARE_OF_SPAN = 0.25
 # Towards a limit the envelope narrows, to leave the fallback some room; but not into the noise.
 SHARE_OF_WAY_TO_LIMIT = 0.6
 NARROWEST_SHARE_OF_SPAN = 0.02
+# In `max_rate`s. No controller moves a rig so fast; the sensor jumped, as a knocked camera does.
+IMPOSSIBLE_SPEED = 50
 
 
 class Envelope:
@@ -21,6 +23,8 @@ class Envelope:
         self._channel = rig.tracked.index(sensor)
         self._width = sensor.envelope or DEFAULT_SHARE_OF_SPAN * sensor.span
         self._narrowest = min(self._width, NARROWEST_SHARE_OF_SPAN * sensor.span)
+        fastest = IMPOSSIBLE_SPEED * rig.max_rate(sensor) * rig.period_s
+        self._impossible_move = max(fastest, self._width / 4)
         self._drivers = [
             (index, actuator.fallback.direction, *actuator.bounds)
             for index, actuator in enumerate(rig.actuators)
@@ -30,7 +34,7 @@ class Envelope:
 
     def restart(self) -> None:
         self._excused = math.inf
-        self._target = 0.0
+        self._target = self._value = 0.0
         # A swing is the time for which the error keeps one sign.
         self._swing_peak, self._swing_travel = 0.0, math.inf
         self._oscillating = False
@@ -38,7 +42,8 @@ class Envelope:
     def check(self, y: Sequence[float], targets: Sequence[float], command: Sequence[float]) -> None:
         target = targets[self._channel]
         error, moved = target - y[self._index], abs(target - self._target)
-        size, excused = abs(error), self._excused + moved
+        jump, self._value = abs(y[self._index] - self._value), y[self._index]
+        size, excused = abs(error), self._excused + moved + jump * (jump > self._impossible_move)
         if error * self._swing_peak < 0:
             self._oscillating = abs(self._swing_peak) > max(self._width / 4, 2 * self._swing_travel)
             self._swing_peak = self._swing_travel = 0.0

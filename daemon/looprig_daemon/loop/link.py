@@ -1,5 +1,6 @@
 """The conversation with the board: handshake, configuration, and requests until acknowledged."""
 
+import functools
 import itertools
 import math
 import secrets
@@ -9,13 +10,12 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-import msgpack
 import msgspec
 
+from looprig_daemon.loop.diagnosis import why_no_welcome, why_unfit
 from looprig_daemon.serial_port import PortBusy, PortError, SerialPort
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial import messages as wire
-from looprig_protocol.serial.boards import model_mismatch
 from looprig_protocol.serial.configuration import configuration
 from looprig_protocol.serial.framing import Decoder, encode
 
@@ -196,21 +196,8 @@ class Link:
         self.port.write(b"\0" + encode(hello) + encode(wire.Advance(0)))
         self._due = self.now() + HELLO_S
         if self.now() - self._greeted > GREETING_PATIENCE_S:
-            self.problem = self._diagnose()
-
-    def _diagnose(self) -> str:
-        port = self._board.port
-        if version := _version_of(self.decoder.foreign):
-            return _wrong_version(port, version)
-        if self.decoder.discarded > self._discarded_before or self.decoder.holds_junk:
-            return (
-                f"{port} sends data, but runs other firmware or another baud rate. Run "
-                "`looprig flash`, or check `board.baud`."
-            )
-        return (
-            f"{port} does not answer: it is some other device, or a board without looprig's "
-            "firmware. Check `board.port`, or run `looprig flash`."
-        )
+            heard = self.decoder.discarded > self._discarded_before or self.decoder.holds_junk
+            self.problem = why_no_welcome(self._board.port, self.decoder.foreign, heard)
 
     def _on_welcome(self, welcome: wire.Welcome) -> None:
         if self.phase is not Phase.GREETING:
@@ -220,25 +207,14 @@ class Link:
             self._say_hello()
         elif welcome.token != self.token:
             self.stale_frames += 1
-        elif refusal := self._refuse(welcome):
+        elif refusal := why_unfit(self._rig, welcome):
             self.problem, self._greeted = refusal, self.now()
         else:
             self.phase, self._heard = Phase.CONFIGURING, self.now()
             self._configure(welcome)
 
-    def _refuse(self, welcome: wire.Welcome) -> str | None:
-        if welcome.version != wire.PROTOCOL_VERSION:
-            return _wrong_version(self._board.port, welcome.version)
-        sensors, actuators = len(self._rig.board_sensors), len(self._rig.actuators)
-        if sensors > welcome.max_sensors or actuators > welcome.max_actuators:
-            return (
-                f"The rig has {sensors} sensors and {actuators} actuators, but this board holds "
-                f"{welcome.max_sensors} and {welcome.max_actuators}. Use a larger board."
-            )
-        return model_mismatch(self._rig, welcome.model)
-
     def _configure(self, welcome: wire.Welcome) -> None:
-        def on_ack(ack: wire.Ack | None, request: wire.Request) -> None:
+        def on_ack(request: wire.Request, ack: wire.Ack | None) -> None:
             if ack and ack.result is not wire.Result.DONE:
                 self.close(
                     f"The board refused {request}. Check the pins, and that `board.model` is "
@@ -254,7 +230,7 @@ class Link:
         if welcome.checksum == start.checksum:
             return self._run(welcome, was_reset)
         for request in [wire.Stop(0, 0), *self._configuration]:
-            self.request(request, lambda ack, request=request: on_ack(ack, request))  # type: ignore[misc]
+            self.request(request, functools.partial(on_ack, request))
 
     def _run(self, welcome: wire.Welcome, was_reset: bool) -> None:
         self.phase, self.problem = Phase.RUNNING, None
@@ -300,19 +276,3 @@ class Link:
         if was_running:
             self._listener.on_disconnected(reason)
         self._cancel(lambda _: True)
-
-
-def _version_of(payload: bytes | None) -> int | None:
-    """Every protocol version begins its Welcome with the same tag, the token and the version."""
-    try:
-        tag, _, version, *_ = msgpack.unpackb(payload)
-    except (TypeError, ValueError):
-        return None
-    return version if tag == wire.Welcome.__struct_config__.tag else None
-
-
-def _wrong_version(port: str, version: int) -> str:
-    return (
-        f"The firmware on {port} speaks protocol version {version}, and this daemon version "
-        f"{wire.PROTOCOL_VERSION}. Run `looprig flash`."
-    )

@@ -37,7 +37,7 @@ def selected(recording: Recording, run: int | None, arguments: Namespace) -> Sam
             raise InputError(f"{recording.source} has {len(runs)} run(s), and no --run {run}.")
         samples = runs[run - (run > 0)]
     t, slack_s = samples.t, samples.rig.period_s / 2
-    part = samples[(t > arguments.from_s - slack_s) & (t < arguments.to_s + slack_s)]
+    part: Samples = samples[(t > arguments.from_s - slack_s) & (t < arguments.to_s + slack_s)]
     if not len(part):
         raise InputError(f"Nothing lies between --from and --to: it lasts from 0 to {t[-1]:g} s.")
     return part

@@ -200,6 +200,17 @@ def test_an_unstable_controller_hands_over_before_a_limit_trips(running, preset,
     assert client.status()["mode"] == "fallback"
 
 
+def test_an_arm_that_runs_away_is_held_by_its_joints(start):
+    client = start("arm").client
+    client.load(build_controller(client.rig, lambda tick: 0 * tick.applied + [15.0, 0.0]))
+    client.arm()
+    client.wait(3)
+    held = client.status()
+    client.wait(1)
+    assert held["mode"] == "fallback" and "outside its envelope" in held["problem"]
+    assert client.status()["sensors"]["q0"] == pytest.approx(held["sensors"]["q0"], abs=0.05)
+
+
 def test_steps_and_unreachable_targets_do_not_count_against_a_controller(running):
     stack = running(edit={"sensor.0.envelope": None, "sensor.1.envelope": None})
     for level in (-2.2, 2.2, -2.2):

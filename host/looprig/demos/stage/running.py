@@ -1,6 +1,7 @@
 """Plays a demo on a simulated board and a daemon that no other rig can meet."""
 
 import contextlib
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,11 +19,14 @@ from looprig.simulator.stack import Stack
 from looprig_models.runtime.arrays import Floats
 
 
-def rig_text(demo: Demo) -> str:
+def rig_text(demo: Demo, guarded: bool = True) -> str:
     document = tomlkit.parse(preset_text(demo.preset)).unwrap()
     # Under the preset's own name, a client would find a system service that runs that rig.
     document["name"] = f"demo-{os.urandom(4).hex()}"
     document["plant"].setdefault("parameters", {}).update(demo.plant_parameters)
+    if not guarded:
+        for sensor in document["sensor"]:
+            sensor["envelope"] = math.inf
     return tomlkit.dumps(document)
 
 
@@ -38,7 +42,9 @@ def _play(
     demo: Demo, name: str, prepare: Callable[[Client], object] | None, target: Floats, seed: int
 ) -> Samples:
     say(f"{name}: starting a simulated board and its daemon.")
-    with _private_rig(demo) as path, Stack(path, "--seed", str(seed)) as stack:
+    # The envelope would cut a baseline that runs away short, and leave nothing to compare.
+    text = rig_text(demo, guarded=name == demo.method)
+    with _private_rig(text) as path, Stack(path, "--seed", str(seed)) as stack:
         client = stack.client
         if prepare:
             prepare(client)
@@ -48,11 +54,11 @@ def _play(
 
 
 @contextlib.contextmanager
-def _private_rig(demo: Demo) -> Iterator[Path]:
+def _private_rig(text: str) -> Iterator[Path]:
     with (
         tempfile.TemporaryDirectory(prefix="looprig-") as folder,
         mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder, XDG_STATE_HOME=f"{folder}/state"),
     ):
         path = Path(folder) / "rig.toml"
-        path.write_text(rig_text(demo), "utf-8")
+        path.write_text(text, "utf-8")
         yield path
