@@ -5,6 +5,8 @@ CPP = $(shell find firmware tests -name '*.cpp' -o -name '*.h' -o -name '*.c' | 
 
 export PLATFORMIO_SETTING_ENABLE_TELEMETRY = no
 export PLATFORMIO_SETTING_CHECK_PLATFORMIO_INTERVAL = 36500
+# Tests start hundreds of processes, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format generate bench campaign soak system-packages
 
