@@ -53,6 +53,11 @@ def test_it_learns_friction_from_a_guess_at_any_delay(delay):
     assert wheel_run(rig, build_rotational(rig), "friction", REFERENCES[0], 16).rms < 0.5
 
 
+def test_slow_motion_is_enough_to_mend_a_guess_that_is_three_times_too_low():
+    content = build_rotational(preset_rig("wheel", scenarios.FROM_A_GUESS))
+    assert wheel_run(RIG, content, "heavy", REFERENCES[2], 24).rms < 0.3
+
+
 def test_it_learns_an_actuators_lag(ours):
     class Lagging(Wheel):
         torque = 0.0

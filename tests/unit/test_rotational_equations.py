@@ -223,12 +223,12 @@ def test_the_default_graph_is_its_equations():
             fed = [band_pass.x[2].copy()] * 2
         filtered = band_pass.correct(0)
         seen, target = filtered[:-1], filtered[-1] + heaviness * tracking.correct(y[tick, 0])[0]
-        variance = (noise + rounding + 0.3 / pace * (error + misfit_level)) / reach**2
+        variance = (noise + rounding + 0.5 / pace * (error + misfit_level)) / reach**2
         misfit_level = low_pass(misfit_level, misfit_square, 2.8)
         misfit_square, misfit = (reach * misfit) ** 2, target / reach - seen @ weights
         gain = covariance @ seen / (variance + seen @ covariance @ seen)
-        weights = weights + gain * misfit - pace * changed * covariance @ (weights - nominal)
-        growth = pace * changed * (covariance - covariance @ covariance)
+        weights = weights + gain * misfit - 0.2 * pace * changed * covariance @ (weights - nominal)
+        growth = 0.2 * pace * changed * (covariance - covariance @ covariance)
         covariance = covariance + growth - np.outer(gain, seen @ covariance)
         changed, lost = (
             (1 - lost) * np.clip((excess - 60) / 940, 0, 1),

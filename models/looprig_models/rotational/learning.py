@@ -18,13 +18,14 @@ from looprig_models.runtime.arrays import Floats
 
 # Rates, as multiples of the bandwidth. A misfit is remembered for longer than it rings.
 FILTER, MISFIT_MEMORY, UPSET_MEMORY = 0.8, 0.7, 0.25
-FORGETTING = 1.0
+FORGETTING = 0.2
+"""Much faster, and the weights would chase the ringing of a rig that is heavier than thought."""
 FORGET_FROM, FORGET_BY = 60.0, 1000.0
 """The error that shows a changed rig, in the units of the feedback's FIRM_FROM. Below it nothing
 is forgotten, or the weights would wander where the motion does not tell them apart."""
 LOST_FROM = 0.15
 """An error of this share of the stroke shows a jam or saturation, which is no reason to forget."""
-CORRELATION = 0.3
+CORRELATION = 0.5
 """A misfit's ticks count as one sample for this long, in units of 1 / bandwidth."""
 FIRST_MISFIT = 0.01
 """As a share of the stroke. It holds learning back while the filters settle."""
