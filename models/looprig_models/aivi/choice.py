@@ -67,19 +67,15 @@ class Chooser:
         pace = np.searchsorted(self._frequencies, 1 / self._task.time_scale)
         usual = 2 * np.log10(np.linalg.norm(analysis.rig[pace]) * self._task.time_scale)
         scale, each = np.log10(self._task.time_scale), np.ones(self._actuators)
-        starts = [
-            np.array(
-                [*(usual - 1) * each, *(usual + penalty) * each, scale - 0.5, rate, scale - 1, 1]
-            )
+        grid = [
+            [*(usual - 1) * each, *(usual + penalty) * each, scale - 0.5, rate, scale - 1]
             for penalty in (-4, -2, 0, 2)
             for rate in (-2, -3, -4, -5.5)
         ]
-        found = []
-        for trust in (1.0, 0.0):
-            for start in starts:
-                start[-1] = trust
-            point, cost = descend(self._cost, starts, self._directions(), finest=0.5, budget=60)
-            found.append((point.copy(), cost))
+        found = [
+            descend(self._cost, starts, self._directions(), finest=0.5, budget=60)
+            for starts in ([np.append(start, trust) for start in grid] for trust in (1.0, 0.0))
+        ]
         point, _ = min(found, key=lambda each: each[1])
         point, cost = descend(self._cost, [point], self._directions() / 2, finest=0.2, budget=150)
         return point if np.isfinite(cost) else None
@@ -100,8 +96,7 @@ class Chooser:
                 return None
             if settings.calm and verdict.score.activity.max() > ALERT_ACTIVITY / self._caution**2:
                 return None
-            ticks = verdict.reaction_ticks / 4
-            return settings._replace(alert_ticks=ticks), verdict.margin
+            return settings._replace(alert_ticks=verdict.reaction_ticks / 4), verdict.margin
 
         def cost(point: Floats, to_beat: float) -> float:
             if not (found := checked(point)):
@@ -111,7 +106,7 @@ class Chooser:
         plans, moves, _, rate, *_ = (np.pad(each, ((0, 0), (0, 1))) for each in self._axes())
         fixed, calm = np.append(start, 0.0), np.eye(len(start) + 1)[-1]
         starts = [fixed, fixed + 2 * calm + 0.2 * rate[0]]
-        starts += [fixed + CALMEST * calm + boost * rate[0] for boost in (0.0, 0.4)]
+        starts += [fixed + CALMEST * calm + boost * rate[0] for boost in (0.0, 0.5)]
         directions = np.vstack([*plans, rate, moves.sum(axis=0)]) / 2
         budget = REHEARSAL_TICKS // ticks - len(starts)
         found = checked(descend(cost, starts, directions, finest=0.12, budget=budget)[0])

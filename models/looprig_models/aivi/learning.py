@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from looprig_models.aivi import paper
-from looprig_models.aivi.choice import Chooser, settings_at
+from looprig_models.aivi.choice import Chooser
 from looprig_models.aivi.law import Law
 from looprig_models.aivi.rehearsal import Rehearsal
 from looprig_models.aivi.task import Score, Task
@@ -39,9 +39,6 @@ def learn(task: Task, model: Model, rehearsal: Rehearsal) -> Learned:
         chooser = Chooser(task, model, witnesses, wanted_margin)
         if (start := chooser.by_analysis()) is None:
             continue
-        ratio = held_out_ratio(task, model, witnesses, settings_at(start)) if witnesses else None
-        if ratio and ratio > WORST_HELD_OUT_RATIO:
-            continue
 
         def build(settings: Settings, chooser: Chooser = chooser) -> bytes:
             return build_law(task, model, chooser.designer.law(settings))
@@ -49,6 +46,10 @@ def learn(task: Task, model: Model, rehearsal: Rehearsal) -> Learned:
         settings, margin = chooser.by_rehearsal(
             start, rehearsal.ticks, lambda each: rehearsal.run(build(each)).score
         )
+        alert = settings.moods()[0]
+        ratio = held_out_ratio(task, model, witnesses, alert) if witnesses else None
+        if ratio and ratio > WORST_HELD_OUT_RATIO:
+            continue
         if _holds(task, model, rehearsal.run(content := build(settings)).score):
             doubt = doubt or "The two halves of the data disagree. Record a longer log."
             return Learned(content, margin, ratio, None if witnesses else doubt)

@@ -60,7 +60,7 @@ class TrainingReport(msgspec.Struct, frozen=True, kw_only=True):
             lines += ["No PID was stable on the model."]
         if self.validated:
             lines += [
-                "Validated: designed on either half of the data and judged on the other, its error "
+                "Validated: designed on either half of the data and judged on the other, its mean square error "
                 f"is at most {self.held_out_ratio:.2g} times the prediction."
             ]
         else:

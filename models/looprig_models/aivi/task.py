@@ -13,7 +13,7 @@ from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
-MOST_ACTIVITY, MOST_ACTIVITY_OF_MANY = 0.047, 0.044
+MOST_ACTIVITY, MOST_ACTIVITY_OF_MANY = 0.047, 0.043
 """A little under the 5 % that is promised, since real steps are not these.
 
 Each further actuator is another chance to exceed it.
@@ -33,7 +33,7 @@ class Score(NamedTuple):
     """Each actuator's RMS change a tick, as a share of its span."""
 
     def cost(self, caution: float = 1.0) -> float:
-        """In ratios, the error without load counts double. Activity must buy a few percent.
+        """A percent of either error is worth the same. Activity must buy a few of them.
 
         `caution` divides the activity that is allowed.
         """
@@ -43,9 +43,7 @@ class Score(NamedTuple):
             / (MOST_ACTIVITY if len(self.activity) == 1 else MOST_ACTIVITY_OF_MANY)
         )
         excess = max(np.log(busy + 1e-12), 0.0)
-        return float(
-            np.log(self.error**2 * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess
-        )
+        return float(np.log(self.error * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess)
 
 
 @dataclass(frozen=True)

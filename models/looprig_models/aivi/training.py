@@ -64,9 +64,7 @@ def train(
             proposed_reference_model=None if rig.reference_model else _table(settings),
             predicted=_prediction(rig, rehearsal.run(learned.content)),
             pid=_prediction(rig, rehearsal.run(pid)) if pid else None,
-            gain_margin=(2 + learned.margin) / max(2 - learned.margin, 0.1)
-            if learned.margin
-            else None,
+            gain_margin=_gain_factor(learned.margin) if learned.margin else None,
             validated=not learned.doubt,
             held_out_ratio=learned.held_out_ratio,
             warnings=_warnings(task, model, learned),
@@ -104,6 +102,10 @@ def _warnings(task: Task, model: Model, learned: Learned) -> list[str]:
                 f"`dead_time_s` of {(needed - task.rig.delay_ticks - 1) * task.rig.period_s:.3g}."
             ]
     return warnings
+
+
+def _gain_factor(disk_margin: float) -> float:
+    return (2 + disk_margin) / max(2 - disk_margin, 0.1)
 
 
 def _table(settings: msgspec.Struct) -> dict[str, Any]:

@@ -101,29 +101,18 @@ def _improve(stretches: Sequence[Stretch], equations: list[Equation], actuator: 
     gram = np.zeros((len(knots) + 2,) * 2)
     for equation in equations:
         rows = equation.effects(actuator, candidates)
-        # B could rescale the whole curve, so its move along the present one is held still.
-        free, present = equation.jacobian(), rows[-1].copy()
-        own = slice(
-            (1 + actuator) * equation.structure.order, (2 + actuator) * equation.structure.order
-        )
-        shares = free[own] @ present / (present @ present)
-        free[own] -= np.outer(shares, present)
-        free = np.delete(
-            free,
-            own.start
-            + np.argmax(
-                abs(equation.coefficients[1 + actuator])
-                * np.linalg.norm(equation.regressors[own], axis=1)
-            ),
-            axis=0,
-        )
+        free = _other_freedoms(equation, actuator, rows[-1])
         rows[-1] += equation.errors
         rows -= regress(free, rows) @ free
         gram += rows @ rows.T / (equation.variance * len(equation.errors))
     chosen, weights = _select(gram, 2 * equations[0].parameter_cost)
     order = np.argsort(chosen[1:])
-    x = np.concatenate([[u.min()], knots[np.array(chosen[1:], int)[order]], [u.max()]])
     slopes = np.cumsum(np.append(weights[0], weights[1:][order]))
+    return _rising_curve(u, knots[np.array(chosen[1:], int)[order]], slopes)
+
+
+def _rising_curve(u: Floats, knots: Floats, slopes: Floats) -> Curve:
+    x = np.concatenate([[u.min()], knots, [u.max()]])
     floor = FLATTEST * slopes @ np.diff(x) / np.ptp(x)
     if floor <= 0:
         return Curve.straight()
@@ -133,6 +122,15 @@ def _improve(stretches: Sequence[Stretch], equations: list[Equation], actuator: 
     # Of unit slope on the whole, so that a linear controller sees the same rig with or without.
     slope, offset = np.polyfit(u, np.interp(u, x, y), 1)
     return Curve(x, (y - offset) / slope)
+
+
+def _other_freedoms(equation: Equation, actuator: int, effect: Floats) -> Floats:
+    """The equation's Jacobian, without the direction in which B would only rescale the curve."""
+    free, order = equation.jacobian(), equation.structure.order
+    own = (1 + actuator) * order + np.arange(order)
+    shares = abs(equation.coefficients[1 + actuator]) * np.linalg.norm(free[own], axis=1)
+    free[own] -= np.outer(free[own] @ effect / (effect @ effect), effect)
+    return np.delete(free, own[np.argmax(shares)], axis=0)
 
 
 def _select(gram: Floats, price: float) -> tuple[list[int], Floats]:

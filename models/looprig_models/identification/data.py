@@ -123,12 +123,13 @@ def _only_feedback(rig: Rig, data: Data) -> NDArray[np.bool_]:
         return np.zeros(u.shape[1], bool)
     y_lags, u_lags = (sliding_window_view(each, depth, axis=0) for each in (y, u))
     now = u_lags[..., -1]
-    past = np.column_stack([np.ones(len(now)), u_lags[..., :-1].reshape(len(now), -1)])
+    # A PID needs two. With more, a smooth reference would be explained as well.
+    past = np.column_stack([np.ones(len(now)), u_lags[..., -3:-1].reshape(len(now), -1)])
     alone, helped = (
         (now - known @ np.linalg.lstsq(known, now)[0]).var(axis=0)
         for known in (past, np.column_stack([past, y_lags.reshape(len(now), -1)]))
     )
-    return np.asarray(helped < 1e-3 * alone)
+    return np.asarray(helped < 1e-4 * alone)
 
 
 def _check_ranges(rig: Rig, y: Floats, u: Floats, sources: str) -> None:
