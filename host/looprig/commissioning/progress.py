@@ -27,7 +27,7 @@ class Explored(msgspec.Struct, frozen=True):
 
 class Progress(msgspec.Struct):
     rig: str
-    """A digest of all in the rig file that the experiments depend on."""
+    """A digest of the rate, the delay and the channels."""
     format: int = FORMAT
     rig_time_s: dict[str, float] = {}
     surveyed: Surveyed | None = None

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import fftconvolve, lfilter
 
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.primitives.shapes import Bump
@@ -28,6 +27,8 @@ def fit_planner(
     fitted once. What the primitives cannot express, the ridge leaves to the `plain` planner. The
     correction acts on the trajectory's changes, so a constant target is its own reference.
     """
+    from scipy.signal import fftconvolve, lfilter  # Takes a second, which --help need not.
+
     channels, amplitude = len(bump.rest), bump.amplitude
     ahead = plain.ahead + math.ceil(WIDTHS_AHEAD * bump.width_ticks)
     length = ahead + max(math.ceil(WIDTHS_BEHIND * bump.width_ticks), len(plain.taps))
@@ -52,8 +53,7 @@ def fit_planner(
 
 
 def _ridge_regression(trials: list[Floats], outputs: int) -> Floats:
-    """Of the last `outputs` columns on the others, with the ridge that best predicts each trial
-    from the rest."""
+    """The last `outputs` columns on the others. The ridge is chosen on held-out trials."""
     moments = [rows[:, :-outputs].T @ rows for rows in trials]
     total = np.sum(moments, axis=0)
     ridges = RIDGES * total.diagonal().max()
