@@ -1,5 +1,7 @@
 #include "framing.h"
 
+#include <string.h>
+
 namespace looprig {
 namespace {
 
@@ -44,36 +46,29 @@ uint8_t seal_frame(uint8_t* frame, uint8_t payload_size) {
 }
 
 FrameReceiver::Status FrameReceiver::feed(const uint8_t*& next, const uint8_t* end) {
-  // Locals stay in registers; members would be stored after every byte.
-  const uint8_t* from = next;
-  uint8_t* into = buffer_ + size_;
-  uint8_t left = left_in_block_;
-  bool ended = false;
-  while (from != end) {
-    uint8_t byte = *from++;
-    if (byte == 0) {
-      ended = true;
-      break;
-    }
-    if (left == 0) {
-      left = byte;
-      byte = 0;
-    }
-    --left;
-    if (into != buffer_ + sizeof buffer_) *into++ = byte;
-  }
-  next = from;
-  size_ = static_cast<uint8_t>(into - buffer_);
-  left_in_block_ = left;
-  return ended && size_ != 0 ? finish() : Status::kIncomplete;
+  const uint8_t* zero = static_cast<const uint8_t*>(memchr(next, 0, end - next));
+  const size_t size = (zero ? zero : end) - next;
+  const uint8_t room = sizeof buffer_ - size_;
+  const uint8_t taken = size < room ? static_cast<uint8_t>(size) : room;
+  memcpy(buffer_ + size_, next, taken);
+  size_ += taken;
+  next = zero ? zero + 1 : end;
+  return zero && size_ != 0 ? finish() : Status::kIncomplete;
 }
 
+// Each block's first byte tells where the next begins, and stands for a zero.
 FrameReceiver::Status FrameReceiver::finish() {
   const uint8_t size = static_cast<uint8_t>(size_ - 1);
+  uint16_t block = 0;
+  while (block <= size) {
+    const uint8_t length = buffer_[block];
+    buffer_[block] = 0;
+    block += length;
+  }
   const bool whole =
-      size <= kLongestReceived && left_in_block_ == 0 && size > 2 && crc16(payload(), size) == 0;
+      block == size_ && size > 2 && size <= kLongestReceived && crc16(payload(), size) == 0;
   payload_size_ = whole ? static_cast<uint8_t>(size - 2) : 0;
-  size_ = left_in_block_ = 0;
+  size_ = 0;
   return whole ? Status::kComplete : Status::kDamaged;
 }
 

@@ -27,7 +27,6 @@ class FrameReceiver {
 
   uint8_t size_ = 0;
   uint8_t payload_size_ = 0;
-  uint8_t left_in_block_ = 0;
   // The first byte is COBS's own, and a frame that fills the last one is too long.
   uint8_t buffer_[1 + kLongestReceived + 1] = {};
 };

@@ -34,4 +34,14 @@ struct List {
   T items[kCapacity];
 };
 
+// For range-based loops. An AVR walks a pointer much faster than it multiplies an index.
+template <class T>
+struct Span {
+  LOOPRIG_INLINE T* begin() const { return first; }
+  LOOPRIG_INLINE T* end() const { return beyond; }
+
+  T* first;
+  T* beyond;
+};
+
 }  // namespace looprig

@@ -180,7 +180,7 @@ struct ConfigureResponse {
 
 // One actuator. Its duty stays within `low` and `high`. With a `forward_pin` or a
 // `reverse_pwm_pin` it is an H-bridge, and off at half duty. With `window_steps`, `pin` is
-// switched once in each window. A `pwm_hz` of 0 leaves the choice open.
+// switched once in each window.
 struct ConfigureActuator {
   static constexpr uint8_t kTag = 5;
   static constexpr uint8_t kFields = 14;

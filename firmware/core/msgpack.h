@@ -28,7 +28,7 @@ class Reader {
   void field(List<T, kCapacity>& list) {
     list.size = array_size();
     if (list.size > kCapacity) list.size = fail();
-    for (uint8_t i = 0; i < list.size; ++i) field(list.items[i]);
+    for (T& item : Span<T>{list.items, list.items + list.size}) field(item);
   }
 
  private:
@@ -65,7 +65,7 @@ class Writer {
   template <class T, uint8_t kCapacity>
   LOOPRIG_INLINE void field(const List<T, kCapacity>& list) {
     array(list.size);
-    for (uint8_t i = 0; i < list.size; ++i) field(list.items[i]);
+    for (T item : Span<const T>{list.items, list.items + list.size}) field(item);
   }
 
  private:

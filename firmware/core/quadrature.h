@@ -15,14 +15,18 @@ class Quadrature {
   // Counts up where A leads B.
   LOOPRIG_INLINE void update(bool a, bool b) {
     const uint8_t phase = phase_of(a, b);
-    const uint8_t turned = static_cast<uint8_t>(phase - phase_) & 3;
+    const uint8_t before = phase_;
+    if (phase == before) return;
     phase_ = phase;
-    if (turned == 1) ++count_;
-    if (turned == 3) --count_;
-    if (turned == 2) lose();
+    const uint8_t turned = static_cast<uint8_t>(phase - before);
+    if (!(turned & 1)) {
+      lost_ = true;
+    } else {
+      count_ = static_cast<uint16_t>(turned & 2 ? count_ - 1 : count_ + 1);
+    }
   }
 
-  void lose() { lost_ = true; }
+  LOOPRIG_INLINE void lose() { lost_ = true; }
   bool take_lost() {
     const bool lost = lost_;
     lost_ = false;
@@ -30,10 +34,12 @@ class Quadrature {
   }
 
   // Wraps, so read it before it has moved by 32,768.
-  uint16_t count() const { return count_; }
+  LOOPRIG_INLINE uint16_t count() const { return count_; }
 
  private:
-  LOOPRIG_INLINE static uint8_t phase_of(bool a, bool b) { return b ? (a ? 2 : 3) : (a ? 1 : 0); }
+  LOOPRIG_INLINE static uint8_t phase_of(bool a, bool b) {
+    return static_cast<uint8_t>(b ? 3 - a : a);
+  }
 
   uint8_t phase_ = 0;
   uint16_t count_ = 0;

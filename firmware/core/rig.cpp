@@ -8,7 +8,7 @@ bool Rig::step(Sample& sample) {
   if (!running()) return false;
   const bool tick_ended = ++step_in_tick_ >= config_.steps_per_tick;
   read_sensors();
-  for (uint8_t i = 0; i < config_.actuators; ++i) actuators_[i].end_step();
+  for (Drive& drive : used_drives_) drive.actuator.end_step();
   count_up(steps_since_command_);
   count_up(steps_since_answer_);
   if (armed()) watch();
@@ -19,19 +19,21 @@ bool Rig::step(Sample& sample) {
   } else if (mode_ == Mode::kFallback) {
     run_fallback();
   }
-  for (uint8_t i = 0; i < config_.actuators; ++i) outputs_[i].step(port_, actuators_[i].duty());
+  for (Drive& drive : used_drives_) drive.output.step(port_, drive.actuator.duty());
   sample.mode = mode_;
   return tick_ended;
 }
 
 // Counts that are lost while the rig is not armed spoil the position just as much.
 void Rig::read_sensors() {
-  for (uint8_t i = 0; i < config_.sensors; ++i) {
-    Sensor& sensor = sensors_[i];
-    sensor.update(port_.read(i), curves_, config_.steps_per_tick - step_in_tick_);
+  const uint16_t steps_to_tick = config_.steps_per_tick - step_in_tick_;
+  uint8_t i = 0;
+  for (Sensor& sensor : used_sensors_) {
+    sensor.update(port_.read(i), curves_, steps_to_tick);
     if (sensor.kind() != SensorKind::kAnalog && port_.lost_counts(i) && mode_ != Mode::kFault) {
       trip(Fault::kLostCounts, i);
     }
+    ++i;
   }
 }
 
@@ -43,9 +45,9 @@ void Rig::watch() {
   if (config_.timeout_steps != 0 && steps_since_answer_ > config_.timeout_steps) {
     return trip(Fault::kHostSilent, kNoChannel);
   }
-  for (uint8_t i = 0; i < config_.sensors; ++i) {
-    const Fault found = sensors_[i].check(actuators_[sensors_[i].actuator()].duty());
-    if (found != Fault::kNone) return trip(found, i);
+  for (Sensor& sensor : used_sensors_) {
+    const Fault found = sensor.check(duty(sensor.actuator()));
+    if (found != Fault::kNone) return trip(found, index_of(sensor));
   }
 }
 
@@ -58,23 +60,26 @@ void Rig::end_tick(Sample& sample) {
   sample.late = late_commands_;
   oldest_answer_ = kNoAge;
   sample.sensors.size = config_.sensors;
-  for (uint8_t i = 0; i < config_.sensors; ++i) sample.sensors.items[i] = sensors_[i].end_tick();
+  int32_t* counts = sample.sensors.items;
+  for (Sensor& sensor : used_sensors_) *counts++ = sensor.end_tick();
   sample.applied.size = config_.actuators;
-  for (uint8_t i = 0; i < config_.actuators; ++i) {
-    sample.applied.items[i] = actuators_[i].end_tick(config_.steps_per_tick, config_.average_shift);
+  uint16_t* applied = sample.applied.items;
+  for (Drive& drive : used_drives_) {
+    *applied++ = drive.actuator.end_tick(config_.steps_per_tick, config_.average_shift);
   }
 }
 
 void Rig::run_fallback() {
   if (++step_in_pid_ < config_.steps_per_pid) return;
   step_in_pid_ = 0;
-  for (uint8_t i = 0; i < config_.actuators; ++i) {
-    Pid& pid = pids_[i];
+  for (Drive& drive : used_drives_) {
+    Pid& pid = drive.pid;
     if (!pid.configured()) continue;
     const Sensor& sensor = sensors_[pid.sensor()];
-    const Actuator& actuator = actuators_[i];
-    drive(i, pid.update(sensor.value(), actuator.low(), actuator.high()));
-    if (runaways_[i].runs_away(pid, sensor, actuator)) return trip(Fault::kWrongSign, pid.sensor());
+    const Actuator& actuator = drive.actuator;
+    set(drive, pid.update(sensor.value(), actuator.low(), actuator.high()));
+    if (drive.runaway.runs_away(pid, sensor, actuator))
+      return trip(Fault::kWrongSign, pid.sensor());
   }
 }
 
@@ -104,7 +109,8 @@ void Rig::handle(const Command& command) {
 void Rig::handle(const Follow& follow) {
   const bool fresh = note_answer(follow.tick) <= config_.fresh_ticks;
   if (!fresh || mode_ != Mode::kFallback || follow.setpoints.size != config_.actuators) return;
-  for (uint8_t i = 0; i < config_.actuators; ++i) pids_[i].follow(follow.setpoints.items[i]);
+  const int32_t* setpoint = follow.setpoints.items;
+  for (Drive& drive : used_drives_) drive.pid.follow(*setpoint++);
 }
 
 Result Rig::handle(const Arm& request) {
@@ -112,17 +118,17 @@ Result Rig::handle(const Arm& request) {
   if (wrapping_difference(request.last_tick, tick_) < 0) return Result::kExpired;
   if (armed()) return Result::kDone;
   if (port_.emergency_stop()) return Result::kEmergencyStop;
-  for (uint8_t i = 0; i < config_.sensors; ++i) {
-    if (!sensors_[i].within_limits()) {
-      channel_ = i;
+  for (Sensor& sensor : used_sensors_) {
+    if (!sensor.within_limits()) {
+      channel_ = index_of(sensor);
       return Result::kOutsideLimits;
     }
-    sensors_[i].begin_watching(actuators_[sensors_[i].actuator()].duty());
+    sensor.begin_watching(duty(sensor.actuator()));
   }
-  for (uint8_t i = 0; i < config_.actuators; ++i) {
-    actuators_[i].forget_average();
-    runaways_[i].doubt();
-    outputs_[i].enable(port_, true);
+  for (Drive& drive : used_drives_) {
+    drive.actuator.forget_average();
+    drive.runaway.doubt();
+    drive.output.enable(port_, true);
   }
   stop_was_pressed_ = false;
   steps_since_answer_ = 0;
@@ -165,25 +171,25 @@ Result Rig::handle(const Release& request) {
 void Rig::apply(const uint16_t* duties) {
   mode_ = Mode::kControl;
   steps_since_command_ = 0;
-  for (uint8_t i = 0; i < config_.actuators; ++i) drive(i, duties[i]);
+  for (Drive& drive : used_drives_) set(drive, *duties++);
 }
 
-void Rig::drive(uint8_t actuator, uint16_t duty) {
-  actuators_[actuator].set(duty);
-  outputs_[actuator].write(port_, actuators_[actuator].duty());
+void Rig::set(Drive& drive, uint16_t duty) {
+  drive.actuator.set(duty);
+  drive.output.write(port_, drive.actuator.duty());
 }
 
 void Rig::enter_fallback(bool from_healthy_average) {
   mode_ = Mode::kFallback;
-  for (uint8_t i = 0; i < config_.actuators; ++i) {
-    const Actuator& actuator = actuators_[i];
-    if (pids_[i].configured()) {
-      drive(i, from_healthy_average ? actuator.healthy_duty() : actuator.duty());
-      const int32_t value = sensors_[pids_[i].sensor()].value();
-      pids_[i].take_over(value, actuator.duty());
-      runaways_[i].begin(value, actuator.duty());
+  for (Drive& drive : used_drives_) {
+    const Actuator& actuator = drive.actuator;
+    if (drive.pid.configured()) {
+      set(drive, from_healthy_average ? actuator.healthy_duty() : actuator.duty());
+      const int32_t value = sensors_[drive.pid.sensor()].value();
+      drive.pid.take_over(value, actuator.duty());
+      drive.runaway.begin(value, actuator.duty());
     } else {
-      drive(i, actuator.safe());
+      set(drive, actuator.safe());
     }
   }
 }
@@ -192,9 +198,9 @@ void Rig::enter_safe_values(Mode mode) {
   mode_ = mode;
   queue_.clear();
   if (!running()) return;
-  for (uint8_t i = 0; i < config_.actuators; ++i) {
-    outputs_[i].enable(port_, false);
-    drive(i, actuators_[i].safe());
+  for (Drive& drive : used_drives_) {
+    drive.output.enable(port_, false);
+    set(drive, drive.actuator.safe());
   }
 }
 

@@ -45,9 +45,17 @@ class Rig {
   uint16_t steps_per_tick() const { return config_.steps_per_tick; }
   uint32_t checksum() const { return checksum_; }
   bool running() const { return checksum_ != 0; }
-  uint16_t duty(uint8_t actuator) const { return actuators_[actuator].duty(); }
+  uint16_t duty(uint8_t actuator) const { return drives_[actuator].actuator.duty(); }
 
  private:
+  // All that belongs to one actuator.
+  struct Drive {
+    Actuator actuator;
+    Output output;
+    Pid pid;
+    RunawayWatch runaway;
+  };
+
   bool armed() const { return mode_ == Mode::kFallback || mode_ == Mode::kControl; }
   uint32_t note_answer(uint32_t tick);
   LOOPRIG_APART void read_sensors();
@@ -55,7 +63,8 @@ class Rig {
   LOOPRIG_APART void watch();
   LOOPRIG_APART void run_fallback();
   void apply(const uint16_t* duties);
-  void drive(uint8_t actuator, uint16_t duty);
+  LOOPRIG_APART void set(Drive& drive, uint16_t duty);
+  uint8_t index_of(const Sensor& sensor) const { return static_cast<uint8_t>(&sensor - sensors_); }
   void enter_fallback(bool from_healthy_average);
   void enter_safe_values(Mode mode);
   void trip(Fault fault, uint8_t channel);
@@ -78,11 +87,10 @@ class Rig {
   uint32_t last_commanded_tick_ = 0;
   uint8_t oldest_answer_ = kNoAge;
   uint8_t late_commands_ = 0;
+  Span<Sensor> used_sensors_ = {};
+  Span<Drive> used_drives_ = {};
   Sensor sensors_[kMaxSensors];
-  Actuator actuators_[kMaxActuators];
-  Output outputs_[kMaxActuators];
-  Pid pids_[kMaxActuators];
-  RunawayWatch runaways_[kMaxActuators];
+  Drive drives_[kMaxActuators];
   CurveTable curves_;
   CommandQueue queue_;
 };

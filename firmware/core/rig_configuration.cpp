@@ -25,16 +25,14 @@ Result Rig::handle(const Configure& request) {
   if (armed()) return Result::kWrongMode;
   checksum_ = 0;
   config_ = Configure();
-  for (uint8_t i = 0; i < kMaxActuators; ++i) {
-    actuators_[i] = Actuator();
-    outputs_[i] = Output();
-    pids_[i] = Pid();
-  }
+  for (Drive& drive : drives_) drive = Drive();
   const bool accepted = port_.configure(request) && request.sensors <= kMaxSensors &&
                         request.actuators <= kMaxActuators && request.steps_per_tick != 0 &&
                         request.average_shift < 32 &&
                         queue_.configure(request.delay_ticks, request.actuators);
   if (accepted) config_ = request;
+  used_sensors_ = {sensors_, sensors_ + config_.sensors};
+  used_drives_ = {drives_, drives_ + config_.actuators};
   missing_sensors_ = first_bits(config_.sensors);
   missing_actuators_ = first_bits(config_.actuators);
   return done_if(accepted);
@@ -62,8 +60,8 @@ Result Rig::handle(const ConfigureResponse& request) {
 
 Result Rig::handle(const ConfigureActuator& request) {
   if (running() || request.index >= config_.actuators) return Result::kBadConfiguration;
-  const bool accepted =
-      actuators_[request.index].configure(request) && outputs_[request.index].open(port_, request);
+  const bool accepted = drives_[request.index].actuator.configure(request) &&
+                        drives_[request.index].output.open(port_, request);
   return note_channel(accepted, request.index, missing_actuators_);
 }
 
@@ -71,8 +69,8 @@ Result Rig::handle(const ConfigureFallback& request) {
   if (running() || request.index >= config_.actuators || request.sensor >= config_.sensors) {
     return Result::kBadConfiguration;
   }
-  pids_[request.index].configure(request);
-  runaways_[request.index].configure(request.runaway_leg);
+  drives_[request.index].pid.configure(request);
+  drives_[request.index].runaway.configure(request.runaway_leg);
   return Result::kDone;
 }
 

@@ -1,17 +1,20 @@
 """An engine driven frame by frame, as a daemon would, but with no processes and no plant."""
 
 import itertools
+import random
+import select
 
 import msgspec
 
 from looprig.simulator.avr.bridge import INSTALL_EMULATOR, has_emulator
 from looprig.simulator.avr.engine import AvrEngine
 from looprig.simulator.native import NativeEngine
+from looprig_daemon.serial_port import SerialPort
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.configuration import configuration
 from looprig_protocol.serial.framing import Decoder, encode
 from looprig_protocol.serial.scaling import Clock
-from tests.rigs import require
+from tests.rigs import preset_rig, require
 
 TOKEN = 40_000
 
@@ -92,3 +95,65 @@ class Session:
             self.send(wire.Follow(0, self.sample.tick, setpoints))
             self.next_sample()
         return self.sample
+
+
+class RealBoard:
+    """As much of an engine as a serial port gives. Time passes by itself."""
+
+    phase = 0
+
+    def __init__(self, port, baud):
+        self.port = SerialPort(port, baud)
+
+    def receive(self, data):
+        self.port.write(data)
+
+    def run(self, steps, _counts):
+        self._readable = select.select([self.port.descriptor], [], [], steps / 1000 + 0.002)[0]
+
+    def take_output(self):
+        return self.port.read() if self._readable else b""
+
+
+def like(count, name, **keys):
+    """So many tables for a rig file; `pin` lists one for each."""
+    return [
+        {"name": f"{name}{i}"} | {k: v[i] if k == "pin" else v for k, v in keys.items()}
+        for i in range(count)
+    ]
+
+
+def plain_rig(sensors=2, actuators=2, edit=None):
+    """An Uno with analogue sensors and a PI for each PWM pin."""
+    fallback = {"sensor": "y0", "kp": 0.1, "ki": 0.1}
+    channels = {
+        "sensor": like(sensors, "y", range=[0, 5], pin=[f"A{i}" for i in range(9)]),
+        "actuator": like(actuators, "u", range=[0, 1], fallback=fallback, pin=[9, 10, 5, 6, 3]),
+    }
+    return preset_rig("rc", channels | {"reference_model": None, "plant": None} | (edit or {}))
+
+
+def measure_load(rig, answer, ticks=200, edges_per_s=20_000):
+    """The emulated Uno's busy share, the share of ticks lost or answered late, and the session.
+
+    Each sample is answered at once by a Command or a Follow, as `answer` says, in their longest
+    encodings. Sensors are noisy, and the encoders share `edges_per_s`.
+    """
+    session, noise = Session(rig, make_engine("avr", rig, first_tick=2**31)), random.Random(0)
+    state, values = session.engine.state, [33_000] * len(rig.actuators)
+    encoders = sum(bool(sensor.encoder) for sensor in rig.sensors)
+    edges = round(edges_per_s / rig.rate_hz / max(encoders, 1))
+    session.arm()
+    first, cycles, asleep, samples = session.sample, state.cycles, state.sleeping_cycles, 0
+    for _ in range(ticks):
+        session.counts = [
+            count + edges if sensor.encoder else noise.randint(32_500, 33_500)
+            for count, sensor in zip(session.counts, rig.board_sensors, strict=True)
+        ]
+        for message in session.run(session.clock.steps_per_tick):
+            if type(message) is wire.Sample:
+                samples += 1
+                session.send(answer(0, message.tick, values))
+    last = session.sample
+    failed = max(ticks - samples - 2, 0) + last.late - first.late + last.damaged + state.overruns
+    return 1 - (state.sleeping_cycles - asleep) / (state.cycles - cycles), failed / ticks, session

@@ -20,23 +20,26 @@ class Encoders {
 
   // The two interrupts.
   LOOPRIG_INLINE void on_edge() {
-    // Edges faster than the budget would starve everything else, the safety checks included.
-    const bool too_fast = --edges_left_ == 0;
-    if (too_fast) PCICR = EIMSK = 0;
     Encoder* encoder = encoders_;
-    for (uint8_t left = count_; left > 0; --left, ++encoder) {
+    uint8_t left = count_;
+    do {
       encoder->counter.update(encoder->a.read(), encoder->b.read());
-      if (too_fast) encoder->counter.lose();
-    }
+      ++encoder;
+    } while (--left);
+    // Edges faster than the budget would starve everything else, the safety checks included.
+    if (--edges_left_ != 0) return;
+    PCICR = EIMSK = 0;
+    for (Encoder& each : encoders_) each.counter.lose();
   }
 
-  LOOPRIG_INLINE void on_step() {
+  // A board that is `behind` with its steps has no cycles for edges at all.
+  LOOPRIG_INLINE void on_step(bool behind) {
     if (count_ == 0) return;
     Encoder* encoder = encoders_;
     for (uint8_t left = count_; left > 0; --left, ++encoder) {
       encoder->latched = encoder->counter.count();
     }
-    edges_left_ = edges_per_step_;
+    edges_left_ = behind ? 1 : edges_per_step_;
     PCICR = interrupts_.pin_change;
     EIMSK = interrupts_.external;
   }

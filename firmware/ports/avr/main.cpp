@@ -70,11 +70,13 @@ Board board(port, first_tick());
 // An uploader closes the port at 1200 baud, and then the watchdog must start the bootloader.
 bool wants_bootloader() { return Serial.baud() == 1200 && !Serial.dtr(); }
 void idle() { link.flush(); }
+LOOPRIG_INLINE void serve_receiver() {}
 
 #else
 
 bool wants_bootloader() { return false; }
 void idle() { sleep_until_work(); }
+LOOPRIG_INLINE void serve_receiver() { link.serve_receiver(); }
 
 #endif
 
@@ -115,9 +117,15 @@ void loop() {
   }
 }
 
-ISR(LOOPRIG_STEP_VECTOR) { sampler.on_timer(); }
+ISR(LOOPRIG_STEP_VECTOR) {
+  sampler.on_timer();
+  serve_receiver();
+}
 ISR(ADC_vect) { sampler.on_conversion(); }
-ISR(PCINT0_vect) { sampler.on_edge(); }
+ISR(PCINT0_vect) {
+  sampler.on_edge();
+  serve_receiver();
+}
 
 #ifdef PCINT2_vect
 ISR(PCINT1_vect, ISR_ALIASOF(PCINT0_vect));

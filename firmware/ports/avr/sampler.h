@@ -26,7 +26,7 @@ class Sampler {
 
   LOOPRIG_INLINE void on_timer() {
     probe::sampling();
-    encoders_.on_step();
+    encoders_.on_step(static_cast<uint8_t>(steps_made_ - steps_taken_) > kMostStepsBehind);
     if (fraction_ != 0) {
       // Some steps are one count longer, so that the rate is right on average.
       carried_ += fraction_;
@@ -53,6 +53,7 @@ class Sampler {
 
  private:
   static constexpr uint8_t kIsEncoder = 0x80;
+  static constexpr uint8_t kMostStepsBehind = 8;
 
   LOOPRIG_INLINE void convert(uint8_t channel) {
 #ifdef __AVR_ATmega2560__
@@ -76,7 +77,7 @@ class Sampler {
   uint16_t fraction_ = 0;
   uint16_t carried_ = 0;
   volatile uint8_t steps_made_ = 0;
-  uint8_t steps_taken_ = 0;
+  volatile uint8_t steps_taken_ = 0;
 
   uint8_t sensor_count_ = 0;
   // For each sensor, its place among the encoders or among the analogue channels.

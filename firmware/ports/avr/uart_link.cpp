@@ -1,14 +1,10 @@
-#include "uart_link.h"
-
-#include "baud.h"
-#include "sleep.h"
+#include <avr/io.h>
 
 #ifndef USBCON
 
-#ifdef USART0_RX_vect
-#define USART_RX_vect USART0_RX_vect
-#define USART_UDRE_vect USART0_UDRE_vect
-#endif
+#include "baud.h"
+#include "sleep.h"
+#include "uart_link.h"
 
 namespace looprig {
 namespace {

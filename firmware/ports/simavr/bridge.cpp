@@ -5,9 +5,9 @@ using bridge::Emulator;
 
 extern "C" {
 
-Emulator* bridge_create(bridge::State* state, double step_cycles, uint32_t reference_mv,
-                        uint32_t reset_address) {
-  return new Emulator(*state, step_cycles, reference_mv, reset_address);
+Emulator* bridge_create(bridge::State* state, double step_cycles, uint32_t steps_per_tick,
+                        uint32_t reference_mv, uint32_t reset_address) {
+  return new Emulator(*state, step_cycles, steps_per_tick, reference_mv, reset_address);
 }
 
 void bridge_destroy(Emulator* emulator) { delete emulator; }
@@ -33,14 +33,13 @@ void bridge_run(Emulator* emulator, uint32_t steps, const int32_t* counts) {
   emulator->run(steps, counts);
 }
 
+void bridge_run_until_heard(Emulator* emulator) { emulator->run_until_heard(); }
+
 void bridge_receive(Emulator* emulator, const uint8_t* data, size_t size) {
   emulator->uart().receive(data, size);
 }
 
 size_t bridge_take_output(Emulator* emulator, char* buffer, size_t capacity) {
-  std::string& output = emulator->uart().output;
-  const size_t size = output.copy(buffer, capacity);
-  output.erase(0, size);
-  return size;
+  return emulator->uart().take_output(buffer, capacity);
 }
 }

@@ -21,6 +21,8 @@ constexpr uint8_t kInterruptCycles = 4, kWakeCycles = 4;
 constexpr uint32_t kMarginCycles = 300;
 // A frame that a step has queued begins to leave within this.
 constexpr uint32_t kQueuedCycles = 600;
+// A command that has arrived reaches the pins within this, also if a step comes between.
+constexpr uint32_t kObeyCycles = 12000;
 
 avr_t* make_chip() {
   avr_global_logger_set([](avr_t*, int, const char*, va_list) {});
@@ -34,12 +36,14 @@ avr_t* make_chip() {
 
 }  // namespace
 
-Emulator::Emulator(State& state, double step_cycles, uint32_t reference_mv, uint32_t reset_address)
+Emulator::Emulator(State& state, double step_cycles, uint32_t steps_per_tick, uint32_t reference_mv,
+                   uint32_t reset_address)
     : state_(state),
       avr_(make_chip()),
       uart_(avr_),
       pins_(avr_),
       step_cycles_(step_cycles),
+      most_steps_ahead_(steps_per_tick / 2),
       reference_mv_(reference_mv) {
   state.memory = avr_->data;
   state.flash = avr_->flash;
@@ -95,7 +99,7 @@ void Emulator::reset(uint8_t cause) {
 void Emulator::after_reset() {
   listener_.heard = false;
   uart_.restart();
-  stepping_ = false;
+  steps_unfinished_ = steps_ahead_ = 0;
   sampled_at_ = nominal_end_ = steps_left_ = state_.phase = 0;
 }
 
@@ -107,11 +111,23 @@ void Emulator::hang() {
 }
 
 void Emulator::run(uint32_t steps, const int32_t* counts) {
-  steps_left_ = steps;
-  nominal_end_ = avr_->cycle + static_cast<uint64_t>(steps * step_cycles_);
+  const uint32_t made_already = std::min(steps, steps_ahead_);
+  steps_ahead_ -= made_already;
+  state_.phase += made_already;
+  steps_left_ = steps - made_already;
+  nominal_end_ = avr_->cycle + static_cast<uint64_t>(steps_left_ * step_cycles_);
   state_.steps = 0;
   std::memset(state_.high_steps, 0, sizeof state_.high_steps);
-  aim_sensors(counts);
+  aim_sensors(counts, static_cast<uint64_t>(steps * step_cycles_));
+  execute();
+}
+
+void Emulator::run_until_heard() {
+  busy_until_ = avr_->cycle + uart_.cycles_to_hear() + kObeyCycles;
+  execute();
+}
+
+void Emulator::execute() {
   while (avr_->cycle < end_of_run()) {
     const uint8_t depth = avr_->interrupts.running_ptr;
     const int condition = avr_run(avr_);
@@ -128,20 +144,24 @@ void Emulator::run(uint32_t steps, const int32_t* counts) {
   state_.byte_cycles = uart_.byte_cycles();
 }
 
-// A run ends once its last step's frames have left, or else just before the next step. While the
-// firmware makes no steps, it ends by the clock.
+// A run ends once its last step's frames have left, or else just before the next step. After a
+// tick it may make a few steps of the next run, since a late sample would cost a whole tick. While
+// the firmware makes no steps, it ends by the clock.
 uint64_t Emulator::end_of_run() const {
   const uint64_t next_step = sampled_at_ + static_cast<uint64_t>(step_cycles_);
-  if (steps_left_ > 0) return std::max(nominal_end_, next_step + 4 * kMarginCycles);
+  const uint64_t after_next_step = next_step + 4 * kMarginCycles;
+  if (steps_left_ > 0) return std::max(nominal_end_, after_next_step);
   if (sampled_at_ == 0) return 0;
-  const uint64_t latest = next_step - kMarginCycles;
-  return stepping_ || uart_.is_sending() ? latest : std::min(latest, stepped_at_ + kQueuedCycles);
+  if (steps_unfinished_ > 0) return next_step - kMarginCycles;
+  const bool may_go_ahead = state_.phase == 0 && steps_ahead_ < most_steps_ahead_;
+  const uint64_t latest = may_go_ahead ? after_next_step : next_step - kMarginCycles;
+  const uint64_t settled = std::max(busy_until_, uart_.sent_at + kMarginCycles);
+  return uart_.is_sending() ? latest : std::min(latest, settled);
 }
 
-void Emulator::aim_sensors(const int32_t* counts) {
+void Emulator::aim_sensors(const int32_t* counts, uint64_t span) {
   for (Analog& analog : analogs_) analog.target = counts[analog.sensor];
-  const uint64_t span = nominal_end_ - avr_->cycle;
-  const uint64_t arrival = std::min(sampled_at_ + span, nominal_end_);
+  const uint64_t arrival = sampled_at_ + (nominal_end_ - avr_->cycle);
   const uint64_t left =
       arrival > avr_->cycle + kMarginCycles ? arrival - avr_->cycle - kMarginCycles : 0;
   for (Encoder& encoder : encoders_) {
@@ -158,8 +178,11 @@ void Emulator::on_moment(uint8_t moment) { moment == 0 ? on_sampling() : on_step
 // simavr's converter gives millivolts * 1023 / reference, rounded down.
 void Emulator::on_sampling() {
   sampled_at_ = avr_->cycle;
-  stepping_ = true;
-  if (steps_left_ == 0) return;
+  if (steps_left_ == 0) {
+    ++steps_ahead_;
+    return;
+  }
+  ++steps_unfinished_;
   for (Analog& analog : analogs_) {
     analog.reading += (analog.target - analog.reading) / static_cast<int32_t>(steps_left_);
     const uint32_t code = static_cast<uint32_t>(analog.reading) >> 6;
@@ -169,9 +192,11 @@ void Emulator::on_sampling() {
 }
 
 void Emulator::on_stepped(bool tick_ended) {
-  stepping_ = false;
-  stepped_at_ = avr_->cycle;
-  state_.phase = tick_ended ? 0 : state_.phase + 1;
+  if (steps_unfinished_ > 0) {
+    --steps_unfinished_;
+    busy_until_ = avr_->cycle + kQueuedCycles;
+    state_.phase = tick_ended ? 0 : state_.phase + 1;
+  }
   ++state_.steps;
   for (uint8_t pin = 0; pin < kDigitalPins; ++pin) state_.high_steps[pin] += pins_.is_set(pin);
 }

@@ -26,7 +26,8 @@ struct State {
 
 class Emulator {
  public:
-  Emulator(State& state, double step_cycles, uint32_t reference_mv, uint32_t reset_address);
+  Emulator(State& state, double step_cycles, uint32_t steps_per_tick, uint32_t reference_mv,
+           uint32_t reset_address);
   ~Emulator();
   Emulator(const Emulator&) = delete;
   Emulator& operator=(const Emulator&) = delete;
@@ -41,6 +42,8 @@ class Emulator {
   void forget_positions() { positions_known_ = false; }
   void hang();
   void run(uint32_t steps, const int32_t* counts);
+  // Lets the firmware act on what it has been sent, as far as the tick has room for that.
+  void run_until_heard();
 
   Uart& uart() { return uart_; }
   Pins& pins() { return pins_; }
@@ -64,7 +67,8 @@ class Emulator {
 
   void silence_pwm();
   void after_reset();
-  void aim_sensors(const int32_t* counts);
+  void aim_sensors(const int32_t* counts, uint64_t span);
+  void execute();
   void on_moment(uint8_t moment);
   void on_sampling();
   void on_stepped(bool tick_ended);
@@ -77,6 +81,7 @@ class Emulator {
   Pins pins_;
   ResetListener listener_ = {};
   double step_cycles_;
+  uint32_t most_steps_ahead_;
   uint32_t reference_mv_;
   std::deque<Analog> analogs_;
   std::deque<Encoder> encoders_;
@@ -85,8 +90,9 @@ class Emulator {
   uint32_t steps_left_ = 0;
   uint64_t nominal_end_ = 0;
   uint64_t sampled_at_ = 0;
-  uint64_t stepped_at_ = 0;
-  bool stepping_ = false;
+  uint64_t busy_until_ = 0;
+  uint32_t steps_unfinished_ = 0;
+  uint32_t steps_ahead_ = 0;
   bool slept_ = false;
 };
 

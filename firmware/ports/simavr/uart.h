@@ -2,6 +2,7 @@
 // hides overruns behind a FIFO of 64 bytes.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 
@@ -34,14 +35,25 @@ class Uart {
     on_wire_.insert(on_wire_.end(), data, data + size);
   }
 
+  // A frame that is still leaving stays behind, since the simulator adds frames of its own.
+  size_t take_output(char* buffer, size_t capacity) {
+    const bool in_mid_frame = is_sending() || avr_->cycle < sent_at + kPauseCycles;
+    const size_t whole = in_mid_frame ? output_.rfind('\0') + 1 : output_.size();
+    const size_t size = output_.copy(buffer, std::min(whole, capacity));
+    output_.erase(0, size);
+    return size;
+  }
+
   bool is_sending() const { return !sending_.empty(); }
+
+  uint64_t cycles_to_hear() const { return on_wire_.size() * byte_cycles(); }
 
   uint32_t byte_cycles() const {
     const uint32_t divisor = (avr_->data[kDivisor] | avr_->data[kDivisor + 1] << 8) + 1;
     return 10 * divisor * (avr_->data[kStatus] & kDoubleSpeed ? 8 : 16);
   }
 
-  std::string output;
+  uint64_t sent_at = 0;
   uint32_t overruns = 0;
 
  private:
@@ -51,6 +63,8 @@ class Uart {
   // A third byte can wait in the shift register only until the next start bit.
   static constexpr size_t kReceiveDepth = 2;
   static constexpr size_t kSendDepth = 2;
+  // Other interrupts can keep the firmware from its next byte for this long.
+  static constexpr uint32_t kPauseCycles = 4000;
 
   void await_byte() {
     avr_cycle_timer_register(avr_, byte_cycles(), on_timer<Uart, &Uart::byte_arrives>, this);
@@ -68,8 +82,9 @@ class Uart {
   }
 
   uint32_t byte_leaves() {
-    output.push_back(static_cast<char>(sending_.front()));
+    output_.push_back(static_cast<char>(sending_.front()));
     sending_.pop_front();
+    sent_at = avr_->cycle;
     update_interrupts();
     return sending_.empty() ? 0 : byte_cycles();
   }
@@ -116,6 +131,7 @@ class Uart {
   std::deque<uint8_t> on_wire_;
   std::deque<uint8_t> received_;
   std::deque<uint8_t> sending_;
+  std::string output_;
 };
 
 }  // namespace bridge

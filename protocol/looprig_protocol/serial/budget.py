@@ -15,13 +15,18 @@ BITS_PER_BYTE = 10
 USABLE_SHARE_OF_LINK = 0.95
 # Both ends of a UART tolerate about this much between them; 115,200 at 16 MHz is 2.1 % off.
 BAUD_TOLERANCE = 0.025
-# Cycles of the AVR port, rounded up from the emulator. tests/hil/test_avr_load.py checks them.
-STEP_CYCLES = 900
-TICK_CYCLES = 900
+# Cycles of the AVR port, rounded up from the emulator. tests/hil/test_avr_port.py checks them.
+STEP_CYCLES = 600
+TICK_CYCLES = 1000
 BYTE_CYCLES = 100
 CHANNEL_CYCLES = 400
-CURVE_CYCLES = 900
-PID_CYCLES = 900
+CURVE_CYCLES = 1200
+PID_CYCLES = 1000
+DERIVATIVE_CYCLES = 900
+EDGE_CYCLES = 110
+EDGE_CYCLES_PER_ENCODER = 50
+# Faster edges are counted while cycles are left, and are a fault once none are.
+RESERVED_EDGES_PER_S = 2000
 
 
 class LinkBudget(NamedTuple):
@@ -54,13 +59,23 @@ def link_budget(rig: Rig) -> LinkBudget:
 
 
 def cpu_share(rig: Rig, rate_hz: float) -> float:
-    """An AVR's load in its busier mode, at `rate_hz`, before any encoder's edges."""
+    """An AVR's load at `rate_hz` under the fallback, with any encoders turning slowly."""
     clock = Clock.at(rate_hz)
     step = STEP_CYCLES + CHANNEL_CYCLES * (len(rig.board_sensors) + len(rig.actuators))
     step += CURVE_CYCLES * sum(bool(sensor.thermistor) for sensor in rig.sensors)
-    pids = PID_CYCLES * sum(bool(actuator.fallback) for actuator in rig.actuators)
+    loops = [actuator.fallback for actuator in rig.actuators if actuator.fallback]
+    pids = sum(PID_CYCLES + DERIVATIVE_CYCLES * bool(loop.kd) for loop in loops)
     tick = TICK_CYCLES + BYTE_CYCLES * sum(_frame_bytes(rig))
-    return ((step + pids / clock.steps_per_pid) / clock.step_s + tick * rate_hz) / AVR_HZ
+    encoders = len({sensor.encoder.pins for sensor in rig.sensors if sensor.encoder})
+    edges = RESERVED_EDGES_PER_S * (EDGE_CYCLES + EDGE_CYCLES_PER_ENCODER * encoders)
+    cycles = (step + pids / clock.steps_per_pid) / clock.step_s + tick * rate_hz
+    return (cycles + edges * bool(encoders)) / AVR_HZ
+
+
+def highest_rate_hz(rig: Rig) -> int | None:
+    """The highest round rate, up to the rig's own, at which an AVR has the cycles for it."""
+    rates = range(50, math.floor(rig.rate_hz) + 1, 50)
+    return max((hz for hz in rates if cpu_share(rig, hz) <= 1), default=None)
 
 
 def check_budgets(rig: Rig) -> None:
@@ -69,8 +84,7 @@ def check_budgets(rig: Rig) -> None:
     _check_queue(rig, facts)
     _check_link(link_budget(rig), facts)
     if facts.is_avr and (share := cpu_share(rig, rig.rate_hz)) > 1:
-        rates = range(math.floor(rig.rate_hz), 0, -1)
-        fitting = next((hz for hz in rates if hz % 50 == 0 and cpu_share(rig, hz) <= 1), None)
+        fitting = highest_rate_hz(rig)
         mend = f"Lower `rate_hz` to {fitting}, or use" if fitting else "Use"
         raise InputError(
             f"At {rig.rate_hz:g} Hz this rig needs {share:.0%} of the {model_of(rig)}'s cycles. "

@@ -161,7 +161,7 @@ class ConfigureActuator(Request, tag=5):
     """One actuator. Its duty stays within `low` and `high`.
 
     With a `forward_pin` or a `reverse_pwm_pin` it is an H-bridge, and off at half duty. With
-    `window_steps`, `pin` is switched once in each window. A `pwm_hz` of 0 leaves the choice open.
+    `window_steps`, `pin` is switched once in each window.
     """
 
     index: U8

@@ -51,7 +51,7 @@ def bridge_library() -> ctypes.CDLL:
     library = ctypes.CDLL(str(target))
     handle = c_void_p
     for function, result, arguments in (
-        (library.bridge_create, handle, (POINTER(State), c_double, c_uint32, c_uint32)),
+        (library.bridge_create, handle, (POINTER(State), c_double, c_uint32, c_uint32, c_uint32)),
         (library.bridge_destroy, None, (handle,)),
         (library.bridge_wire_analog, None, (handle, c_uint8, c_uint8)),
         (library.bridge_wire_encoder, None, (handle, c_uint8, c_uint8, c_uint8)),
@@ -61,6 +61,7 @@ def bridge_library() -> ctypes.CDLL:
         (library.bridge_reset, None, (handle, c_uint8)),
         (library.bridge_hang, None, (handle,)),
         (library.bridge_run, None, (handle, c_uint32, POINTER(ctypes.c_int32))),
+        (library.bridge_run_until_heard, None, (handle,)),
         (library.bridge_receive, None, (handle, c_char_p, c_size_t)),
         (library.bridge_take_output, c_size_t, (handle, c_char_p, c_size_t)),
     ):

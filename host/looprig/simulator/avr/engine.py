@@ -54,10 +54,12 @@ class AvrEngine:
         self._reset_on_open = reset_on_open
         self._output = ctypes.create_string_buffer(OUTPUT_BYTES)
         self._counts = (ctypes.c_int32 * len(rig.board_sensors))()
-        self.state = State()
+        self._applies_on_arrival = rig.delay_ticks == 0
+        self.state, clock = State(), Clock.of(rig)
         self._chip = self._library.bridge_create(
             self.state,
-            Clock.of(rig).step_s * AVR_HZ,
+            clock.step_s * AVR_HZ,
+            clock.steps_per_tick,
             REFERENCE_MV[rig.board.adc_reference],
             BOOTLOADER_ADDRESS,
         )
@@ -102,6 +104,8 @@ class AvrEngine:
 
     def receive(self, data: bytes) -> None:
         self._library.bridge_receive(self._chip, data, len(data))
+        if self._applies_on_arrival:  # The plant gets the duties before the next run.
+            self._library.bridge_run_until_heard(self._chip)
 
     def take_output(self) -> bytes:
         size = self._library.bridge_take_output(self._chip, self._output, OUTPUT_BYTES)
