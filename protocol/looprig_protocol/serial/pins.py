@@ -67,12 +67,12 @@ class Pins:
     def _actuator(self, actuator: Actuator) -> ActuatorPins:
         of = f"of {actuator.name!r}"
         usable = self._outputs if actuator.window_s else self._pwm_pins
-        forward, reverse, *_ = *(actuator.direction_pins or ()), None, None
+        directions: list[Pin | None] = [*(actuator.direction_pins or []), None, None]
         return ActuatorPins(
             self._take(actuator.pin, f"`pin` {of}", usable),
             0,
-            self._optional(forward, f"`direction_pins` {of}"),
-            self._optional(reverse, f"`direction_pins` {of}"),
+            self._optional(directions[0], f"`direction_pins` {of}"),
+            self._optional(directions[1], f"`direction_pins` {of}"),
             self._optional(actuator.reverse_pin, f"`reverse_pin` {of}", self._pwm_pins),
             self._optional(actuator.enable_pin, f"`enable_pin` {of}"),
         )
