@@ -80,7 +80,7 @@ def _cost(error, activity):
 
 
 def virtual_reference_pid(scenario, log):
-    """pyvrft's full matrix of PIDs, with the better of its two usual prefilters."""
+    """pyvrft's full matrix of PIDs, with the better of two prefilters. It has no instrument."""
     import vrft
 
     rig, count = scenario.rig, len(scenario.steps)
@@ -88,6 +88,8 @@ def virtual_reference_pid(scenario, log):
     channel = from_rig(rig)[0]
     size = len(channel.numerator)
     top, bottom = (np.pad(each, (0, size - len(each))) for each in astuple(channel))
+    # pyvrft cannot invert the zero near -1 that sampling gives two lags, so that is left out.
+    top = top.sum() * np.eye(size)[np.flatnonzero(top)[0]]
 
     def system(top, bottom):
         return TransferFunction(np.trim_zeros(np.array(top, float), "f"), bottom, dt=1)
@@ -101,6 +103,8 @@ def virtual_reference_pid(scenario, log):
     for prefilter in (system(top, bottom), shaping):
         target, structure = diagonal(system(top, bottom)), [[terms] * count] * count
         gains = vrft.design(u, y, y, target, structure, diagonal(prefilter))
+        if not np.size(gains):  # It found the inverse unstable, and has said so.
+            return None
         found.append(
             _incremental_pid(rig, *np.reshape(gains, (count, count, 3)).transpose(2, 0, 1))
         )

@@ -60,8 +60,8 @@ class TrainingReport(msgspec.Struct, frozen=True, kw_only=True):
             lines += ["No PID was stable on the model."]
         if self.validated:
             lines += [
-                "Validated: designed on either half of the data and judged on the other, its mean square error "
-                f"is at most {self.held_out_ratio:.2g} times the prediction."
+                "Validated: designed on either half of the data and judged on the other, its mean "
+                f"square error is at most {self.held_out_ratio:.2g} times the prediction."
             ]
         else:
             lines += ["Not validated: the predictions may be far off, so watch its first run."]
