@@ -1,6 +1,7 @@
 // The main loop sleeps until an interrupt has work for it. Most interrupts only move a byte.
 #pragma once
 
+#include <avr/cpufunc.h>
 #include <avr/interrupt.h>
 #include <avr/sleep.h>
 
@@ -17,6 +18,8 @@ LOOPRIG_INLINE void sleep_until_work() {
   while (!(GPIOR0 & 1)) {
     sei();
     sleep_cpu();
+    // simavr takes a waiting interrupt one instruction later than the chip does.
+    _NOP();
     cli();
   }
   GPIOR0 = 0;
