@@ -1,5 +1,6 @@
 """What L1 is compared with. The LQ and the PID get to try their settings on the true plant."""
 
+import contextlib
 from dataclasses import replace
 
 import numpy as np
@@ -88,8 +89,8 @@ def virtual_reference_pid(scenario, log):
     channel = from_rig(rig)[0]
     size = len(channel.numerator)
     top, bottom = (np.pad(each, (0, size - len(each))) for each in astuple(channel))
-    # pyvrft cannot invert the zero near -1 that sampling gives two lags, so that is left out.
-    top = top.sum() * np.eye(size)[np.flatnonzero(top)[0]]
+    # pyvrft may refuse the zero near -1 that sampling gives two lags, so it is also tried without.
+    tops = [top, top.sum() * np.eye(size)[np.flatnonzero(top)[0]]][: np.count_nonzero(top)]
 
     def system(top, bottom):
         return TransferFunction(np.trim_zeros(np.array(top, float), "f"), bottom, dt=1)
@@ -98,16 +99,16 @@ def virtual_reference_pid(scenario, log):
         return [[entry if row == column else 0 for column in range(count)] for row in range(count)]
 
     terms = [[system([1], [1])], [system([1, 0], [1, -1])], [system([1, -1], [1, 0])]]
-    shaping = system(np.convolve(top, bottom - top), np.convolve(bottom, bottom))
-    found = []
-    for prefilter in (system(top, bottom), shaping):
-        target, structure = diagonal(system(top, bottom)), [[terms] * count] * count
-        gains = vrft.design(u, y, y, target, structure, diagonal(prefilter))
-        if not np.size(gains):  # It found the inverse unstable, and has said so.
-            return None
-        found.append(
-            _incremental_pid(rig, *np.reshape(gains, (count, count, 3)).transpose(2, 0, 1))
-        )
+    structure, found = [[terms] * count] * count, []
+    for top in tops:
+        target = system(top, bottom)
+        shaping = system(np.convolve(top, bottom - top), np.convolve(bottom, bottom))
+        for prefilter in (target, shaping):
+            with contextlib.redirect_stdout(None):
+                gains = vrft.design(u, y, y, diagonal(target), structure, diagonal(prefilter))
+            if np.size(gains):
+                matrices = np.reshape(gains, (count, count, 3)).transpose(2, 0, 1)
+                found.append(_incremental_pid(rig, *matrices))
     return min(found, key=lambda content: _cost(*scenario.score(content, seeds=TUNING_SEEDS)))
 
 
