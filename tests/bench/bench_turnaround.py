@@ -52,23 +52,25 @@ def run():
 
 
 def under_load():
+    """The controller is loaded again and again. The echo shows what the load does to the port."""
     commands = [["-c", SUBSCRIBER]] * 4 + [["-c", LOADER], [VIEWER, "loaded.toml"]]
-    quiet, loaded = [], []
-    with contextlib.closing(Daemon("loaded", "rc", FAST_RC, aivi_sized)) as daemon:
-        for _ in range(2):
-            quiet.append(interleave({"ours": daemon}, TICKS)["ours"])
-            others = [subprocess.Popen([sys.executable, *command]) for command in commands]
-            interleave({"ours": daemon}, 4000)
-            loaded.append(interleave({"ours": daemon}, TICKS)["ours"])
-            assert all(process.poll() is None for process in others)
-            for process in others:
-                process.terminate()
-            daemon.serving(lambda others=others: [process.wait() for process in others])
-            interleave({"ours": daemon}, 1000)
-    quiet, loaded = np.concatenate(quiet), np.concatenate(loaded)
-    before, after = np.percentile(quiet, 99), np.percentile(loaded, 99)
-    figure("99th percentile alone, us", before)
-    figure("with four subscribers, a dashboard and a controller loading, us", after)
-    figure("loaded / alone", after / before, must=2, goal=1.2)
-    figure("answers slower than the 2 ms deadline, of 10,000: alone", (quiet > 2000).sum())
-    figure("the same, loaded", (loaded > 2000).sum())
+    with (
+        contextlib.closing(Baseline("echo")) as echo,
+        contextlib.closing(Daemon("loaded", "rc", FAST_RC, aivi_sized)) as daemon,
+    ):
+        subjects = {"looprig": daemon, "bare echo": echo}
+        quiet = interleave(subjects, 2 * TICKS, block=10)
+        others = [subprocess.Popen([sys.executable, *command]) for command in commands]
+        interleave({"looprig": daemon}, 3000)
+        loaded = interleave(subjects, 2 * TICKS, block=10)
+        assert all(process.poll() is None for process in others)
+        for process in others:
+            process.terminate()
+        daemon.serving(lambda: [process.wait() for process in others])
+    for name in subjects:
+        before, after = np.percentile(quiet[name], 99), np.percentile(loaded[name], 99)
+        figure(f"{name}: 99th percentile alone, us", before)
+        figure("with four subscribers, a dashboard and a controller loading, us", after)
+        figure("loaded / alone", after / before, *((2, 1.2) if name == "looprig" else ()))
+        figure("answers over 2 ms, of 10,000: alone", (quiet[name] > 2000).sum())
+        figure("the same, loaded", (loaded[name] > 2000).sum())

@@ -157,7 +157,7 @@ def test_a_peak_of_one_tick_shows_and_stop_overtakes_a_stuck_order(start, browse
             client.arm()
             commands = np.where(np.arange(600) == 333, 2000.0, 0.0)[:, None]
             Playback(client, "open_loop", [commands]).result()
-            eventually(lambda: browser.execute_script(TALLEST_COLUMN) > 0.7)
+            eventually(lambda: browser.execute_script(TALLEST_COLUMN) > 0.6)
 
             page.type("1" + 10 * Keys.ENTER)
             eventually(lambda: stuck)

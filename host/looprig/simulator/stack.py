@@ -26,7 +26,7 @@ class Stack:
     def __init__(self, rig_path: Path, *sim_options: str, lock_step: bool = True) -> None:
         self.rig_path = rig_path
         self._sim_options = [*sim_options, *(["--lock-step"] if lock_step else [])]
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.client = Client(rig_path)
         self.sim: subprocess.Popen[bytes] | None = None
         self.daemon: subprocess.Popen[bytes] | None = None
@@ -46,8 +46,9 @@ class Stack:
 
     @property
     def log(self) -> str:
-        self._log.seek(0)
-        return self._log.read()
+        # The children share the file's position, so reading must not move it.
+        descriptor = self._log.fileno()
+        return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode()
 
     def start_sim(self) -> None:
         self.sim = self._start(["sim", *self._sim_options])

@@ -71,6 +71,7 @@ class Baseline(Subject):
         program = Path(__file__).with_name("baselines.py")
         command = [sys.executable, program, name, self.terminal.link, *arguments]
         self._process = subprocess.Popen(command)
+        self.pid = self._process.pid
         while not self.terminal.attached:
             self.terminal.read(0.01)
         time.sleep(1)
@@ -101,7 +102,8 @@ class Daemon(Subject):
         self.stack = Stack(Path(f"{name}.toml"))
         self.stack.start_daemon()
         self.controller = make_controller(rig)
-        self.serving(lambda: self.stack.wait_until(lambda status: status["tick"]))
+        status = self.serving(lambda: self.stack.wait_until(lambda status: status["tick"]))
+        self.pid = status["processes"]["loop"]
         self.serving(lambda: self.stack.client.load(self.controller))
         self.wake()
 
@@ -150,6 +152,20 @@ def board_priority():
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
+@contextlib.contextmanager
+def same_cores_for(subjects):
+    """Where the scheduler happens to put a subject would matter more than what it does."""
+    cores = os.sched_getaffinity(0)
+    pids = {0: min(cores)} | {subject.pid: max(cores) for subject in subjects}
+    for pid, core in pids.items():
+        os.sched_setaffinity(pid, {core})
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.sched_setaffinity(pid, cores)
+
+
 def interleave(subjects, ticks, block=100):
     """Each subject's turnarounds at 1 kHz in microseconds, taken in alternating blocks."""
     times = {name: [] for name in subjects}
@@ -157,7 +173,7 @@ def interleave(subjects, ticks, block=100):
     if len(subjects) > 1:
         with ThreadPoolExecutor(len(daemons)) as pool:
             list(pool.map(Daemon.wake, daemons))
-    with board_priority():
+    with board_priority(), same_cores_for(subjects.values()):
         for _ in range(ticks // block):
             for name, subject in subjects.items():
                 subject.take(subject.terminal.read(0))
