@@ -14,7 +14,7 @@ from tests.bench.scoring import figure, heading
 from tests.rigs import write_preset
 from tests.soak import resident_mb, soak
 
-RATES_HZ = (2000, 4000, 6000, 8000, 10_000)
+RATES_HZ = (2000, 4000, 6000, 10_000)
 
 
 @contextlib.contextmanager
@@ -49,15 +49,18 @@ def cost():
             assert client.status()["mode"] == "control"
             figure(f"CPU of all its processes at {rate_hz} Hz, % of a core", share, must, goal)
             figure(f"resident memory at {rate_hz} Hz, MB", sum(map(resident_mb, pids)), 250, 150)
+
+
+def memory():
     megabytes = [megabytes for _, megabytes, _ in soak(1_000_000)]
     figure("resident memory over a million ticks, MB at most", max(megabytes), 250, 150)
     figure("its growth over the last 800,000, MB", megabytes[-1] - megabytes[3])
 
 
-def highest_rate():
+def highest_rate(delay_ms):
     best = 0
     for rate_hz in RATES_HZ:
-        edit = FAST_RC | {"rate_hz": rate_hz, "delay_ticks": max(2, round(rate_hz / 1000))}
+        edit = FAST_RC | {"rate_hz": rate_hz, "delay_ticks": round(rate_hz * delay_ms / 1000)}
         try:
             with controlled(f"rate{rate_hz}", "rc", edit, aivi_sized) as client:
                 start, before = time.monotonic(), client.status()
@@ -72,7 +75,8 @@ def highest_rate():
             best = rate_hz
         elif pace <= 0.98:
             figure(f"the simulator's share of real time at {rate_hz} Hz", pace)
-    figure("highest rate with under 0.1 % late, Hz", best, 4000, 10_000, higher_is_better=True)
+    what = f"highest rate with under 0.1 % late, at {delay_ms} ms of delay, Hz"
+    figure(what, best, 4000, 10_000, higher_is_better=True)
 
 
 def lock_step():
@@ -101,6 +105,8 @@ def eight_rigs():
 def run():
     heading("The daemon")
     cost()
-    highest_rate()
+    memory()
+    highest_rate(delay_ms=1)
+    highest_rate(delay_ms=2)
     lock_step()
     eight_rigs()

@@ -11,6 +11,10 @@ def heading(title):
     print(f"\n## {title}\n\n| what | measured | must | goal | |\n| --- | --- | --- | --- | --- |")
 
 
+def shown(value):
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
 def figure(what, value, must=None, goal=None, *, higher_is_better=False):
     """With no must and no goal, it is a baseline or plain information."""
 
@@ -23,7 +27,7 @@ def figure(what, value, must=None, goal=None, *, higher_is_better=False):
         missed.append(f"{what}: {value:.3g} against {must:.3g}")
     elif goal is not None:
         verdict = "goal met" if meets(goal) else "goal missed"
-    cells = ["" if each is None else f"{each:.3g}" for each in (value, must, goal)]
+    cells = ["" if each is None else shown(each) for each in (value, must, goal)]
     print(f"| {what} | {' | '.join(cells)} | {verdict} |", flush=True)
 
 

@@ -22,7 +22,8 @@ from looprig_protocol.serial import messages as wire
 
 BATCH_S = 0.04
 BATCH_ROWS = 256
-REPORT_S = 0.3
+# A report goes with the first tick after 0.3 s, which saves both processes a wake-up.
+REPORT_S, REPORT_SLACK_S = 0.41, 0.11
 # The supervisor answers every report. Without it, `stop` could not reach this process.
 LEASE_REPORTS = 3
 # Orders are read in small bites, so that a sample never waits long behind them.
@@ -147,7 +148,7 @@ class Loop:
         if outbox.row_count and (now >= self._batch_due or outbox.row_count >= BATCH_ROWS or idle):
             outbox.flush_rows()
             self._batch_due = now + BATCH_S
-        if now >= self._report_due:
+        if now >= self._report_due - REPORT_SLACK_S:
             self._report_due = now + REPORT_S
             self._unanswered_reports += 1
             self.ticker.silent = self._unanswered_reports > LEASE_REPORTS

@@ -54,7 +54,9 @@ class Timing:
 
     def report(self) -> dict[str, Any]:
         return {
-            "answer_age_ticks": {str(age): n for age, n in enumerate(self.ages[:NO_AGE]) if n},
+            "answer_age_ticks": {
+                str(age): self.ages[age] for age in itertools.compress(range(NO_AGE), self.ages)
+            },
             "turnaround_us": {str(2**i): n for i, n in enumerate(self.turnarounds) if n},
             "needed_delay_ticks": self.needed_delay_ticks,
         }

@@ -1,5 +1,6 @@
 """One MCAP file: JSON messages with schemas, and all that is needed to replay them."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from looprig_protocol import recording
 from looprig_protocol.rig import Rig
 
 _to_json = msgspec.json.Encoder().encode
+ROWS_AT_A_TIME = 32
 EVENT_SCHEMA = {
     "type": "object",
     "properties": {"event": {"type": "string"}, "tick": {"type": "integer"}},
@@ -47,8 +49,13 @@ class RecordingWriter:
         self._mcap.add_attachment(self._start_ns, self._start_ns, name, media_type, content)
 
     def add_rows(self, rows: Floats) -> None:
-        for sample in self._layout.as_maps(rows, self._period_s):
-            self._add(self._samples, sample)
+        for start in range(0, len(rows), ROWS_AT_A_TIME):
+            for sample in self._layout.as_maps(
+                rows[start : start + ROWS_AT_A_TIME], self._period_s
+            ):
+                self._add(self._samples, sample)
+            # The kernel moves serial bytes on an ordinary thread, which a long burst here delays.
+            time.sleep(0)
 
     def add_event(self, event: dict[str, Any]) -> None:
         self._add(self._events, event)

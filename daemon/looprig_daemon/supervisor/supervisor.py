@@ -127,7 +127,7 @@ class Supervisor:
     def _turn(self) -> None:
         channel, endpoints = self.loop.channel, self.endpoints
         self._poller.register(channel.fileno(), zmq.POLLIN | (zmq.POLLOUT if channel.unsent else 0))
-        ready = dict(self._poller.poll(100 if self.streams.current else 400))
+        ready = dict(self._poller.poll(100 if self.streams.current else 500))
         now = time.monotonic()
         if now - self._last_turn > HELD_UP_S:
             self.loop.heard_at, self._backlog_until = now, now + BACKLOG_S
