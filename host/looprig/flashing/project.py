@@ -1,7 +1,6 @@
 """The firmware as a PlatformIO project, built in the cache under its sources' checksum."""
 
 import contextlib
-import importlib.util
 import os
 import signal
 import subprocess
@@ -73,15 +72,11 @@ class Project:
         self, options: list[str], hopeless: Callable[[str], bool] = lambda _: False
     ) -> tuple[int, str]:
         """The status and output of `pio run`, which is ended once its output is `hopeless`."""
-        if not all(map(importlib.util.find_spec, ("platformio", "SCons"))):
-            raise LooprigError(
-                "Building the firmware needs PlatformIO: pip install platformio scons"
-            )
         command = [sys.executable, "-P", "-m", "platformio", "run", *options]
         with exclusively(self.folder):
             process = subprocess.Popen(
                 command,
-                cwd=firmware_folder(),
+                cwd=self._writable_sources(),
                 env=self._environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -103,6 +98,15 @@ class Project:
                 process.communicate()
             self.log.write_text(output)
         return process.returncode, output
+
+    def _writable_sources(self) -> Path:
+        """PlatformIO refuses a project folder that is read-only, as an installed one may be."""
+        copy = self.folder / "sources"
+        for file in firmware_files(firmware_folder()):
+            target = copy / file.relative_to(firmware_folder())
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(file.read_bytes())
+        return copy
 
     def _environment(self) -> dict[str, str]:
         base = system_environment(self.folder / "core") if self._offline else registry_environment()
