@@ -116,6 +116,7 @@ class Loop:
         """Only the answer to our own Arm lets the pilot fly; a sample may be from before a stop."""
         if mode is not self.mode:
             self.mode = mode
+            self.pilot.note_mode(mode)
             self.outbox.event("mode", self.pilot.tick + 1, mode=MODE_NAMES[mode])
         if mode is not wire.Mode.FAULT:
             self._fault_reported = False

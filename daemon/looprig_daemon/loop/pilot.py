@@ -47,6 +47,7 @@ class Pilot:
         self._steered = False
         """A user has given a reference since arming, so the fallback's own set-points yield."""
         self._driving = self._had_control = self._must_rest = self._must_rejoin = False
+        self._fell_back = False
         self._retake_at = 0
         self._flags = 0
         self._command: list[float] | None = None
@@ -71,6 +72,12 @@ class Pilot:
             self.stop_at_tick = self.tick + self._rig.ticks(longest_s) if longest_s else math.inf
             if not armed:
                 self.end_stream("aborted", "The rig was stopped or has faulted.")
+
+    def note_mode(self, mode: wire.Mode) -> None:
+        """Counts each return to control after the board had taken over unasked."""
+        if mode is CONTROL and self._fell_back:
+            self._outbox.counters["resumes"] += 1
+        self._fell_back = mode is wire.Mode.FALLBACK and self._driving
 
     def adopt(self) -> None:
         """The board was armed before we came. It goes on holding, and no controller takes over."""
@@ -199,7 +206,6 @@ class Pilot:
     ) -> None:
         """Resets the controller, and again now and then until its commands are in force."""
         if self._had_control:
-            self._outbox.counters["resumes"] += 1
             self.interrupt()
         if self.tick >= self._retake_at:
             if not (self._steered or self._driving):
@@ -248,7 +254,7 @@ class Pilot:
     def _release(self, faulted: bool) -> None:
         if self._driving and self.armed:
             self._link.request(wire.Release(0, 0, faulted))
-        self._driving = self._had_control = False
+        self._driving = self._had_control = self._fell_back = False
         self._retake_at = 0
 
     def _setpoints(self, y: list[float]) -> list[int]:

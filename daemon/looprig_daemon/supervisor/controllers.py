@@ -105,7 +105,7 @@ class Controllers:
         self.loading += 1
         self.vetter.submit(lambda: self._vet(request), on_vetted)
 
-    def restore(self, caller: Caller, fresh: bool = False) -> None:
+    def restore(self, caller: Caller) -> None:
         """Loads the rig's last controller."""
         digest, name = self._stored.now.controller, self._stored.now.controller_name
         if not (digest and name):
@@ -115,7 +115,7 @@ class Controllers:
         except OSError as error:
             self.problem = f"The last controller is gone ({error}). Load one again."
             return caller.fail(self.problem)
-        self.load(requests.Load(content, name), caller, fresh)
+        self.load(requests.Load(content, name), caller)
 
     def unload(self, request: requests.Unload, caller: Caller) -> None:
         if request.shadow and not self.shadow:
