@@ -37,7 +37,7 @@ HUNG_WHILE_STOPPING_S = 0.7
 LOOP_START_S = 60.0
 HELD_UP_S = 1.5
 # What arrives this soon after a stall piled up during it, perhaps from clients that gave up.
-BACKLOG_S = 0.2
+BACKLOG_S = 0.5
 SHUTDOWN_S = 3.0
 
 

@@ -27,6 +27,7 @@ def test_a_frozen_subscriber_affects_no_one(running):
     with Client() as frozen, Client() as lively:
         stuck = frozen.connection.subscribe("samples")
         batches = lively.subscribe(timeout_s=20)
+        eventually(lambda: stack.client.wait(0.1) or stuck.poll(100))
         time.sleep(0.3)
         stack.client.wait(1)
         ticks, before = next(batches)["tick"], resident_mb(stack.daemon.pid)
