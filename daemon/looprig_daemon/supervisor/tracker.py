@@ -12,6 +12,7 @@ from looprig_daemon.supervisor import systemd
 from looprig_daemon.supervisor.caller import Caller
 from looprig_protocol import recording, requests
 from looprig_protocol.errors import LooprigError
+from looprig_protocol.status import is_armed, missing_rights
 
 if TYPE_CHECKING:
     from looprig_daemon.supervisor.supervisor import Supervisor
@@ -46,17 +47,17 @@ class Tracker:
 
     @property
     def armed(self) -> bool:
-        return self.report["mode"] in ("fallback", "control")
+        return is_armed(self.report)
 
     def handle(self, kind: str, *contents: Any) -> None:
         getattr(self, f"on_{kind}")(*contents)
 
     def on_started(self, granted: dict[str, bool]) -> None:
         self.realtime = granted
-        if missing := [right.replace("_", " ") for right, has in granted.items() if not has]:
+        if missing := missing_rights(granted):
             log.warning(
                 "Running without %s, so other programs can delay commands. See `looprig doctor`.",
-                " or ".join(missing),
+                missing,
             )
         log.info("Serving the rig %r at %s.", self._rig.name, self._supervisor.paths.command_socket)
         systemd.notify("READY=1")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from looprig.cli.report import Report, named_values
+from looprig_protocol.status import missing_rights
 
 MODES = {
     "disconnected": "no board is connected",
@@ -33,7 +34,7 @@ def details(status: dict[str, Any]) -> dict[str, str]:
     controller, shadow, stream = status["controller"], status["shadow"], status["stream"]
     counters = {name.replace("_", " "): n for name, n in status["counters"].items() if n}
     targets = {name: value for name, value in status["targets"].items() if value is not None}
-    missing = [right.replace("_", " ") for right, has in status["realtime"].items() if not has]
+    missing = missing_rights(status["realtime"])
     unrecorded = status["recording"]["unrecorded_ticks"]
     rows = {
         "sensors": named_values(status["sensors"]),
@@ -44,7 +45,7 @@ def details(status: dict[str, Any]) -> dict[str, str]:
         "shadow": shadow and _shadow_text(shadow),
         "stream": stream and f"{stream['played']} rows played",
         "counted": named_values(counters, digits=12),
-        "real time": missing and f"running without {' or '.join(missing)}",
+        "real time": missing and f"running without {missing}",
         "recording": status["recording"]["file"],
         "unrecorded": unrecorded and f"{unrecorded} ticks",
     }

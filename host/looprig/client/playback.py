@@ -17,6 +17,7 @@ from looprig_models.runtime.arrays import Floats, as_rows
 from looprig_protocol.errors import InputError, LooprigError, suggest
 from looprig_protocol.recording import STREAM_ROW
 from looprig_protocol.requests import check_bounds
+from looprig_protocol.status import is_armed
 
 if TYPE_CHECKING:
     from looprig.client.client import Client
@@ -172,7 +173,7 @@ def drive(client: "Client", values: Mapping[str, float], seconds: float) -> Samp
     rig, status = client.rig, client.status()
     for name in values.keys() - rig.actuator_names:
         raise InputError(f"There is no actuator {name!r}: {suggest(name, rig.actuator_names)}")
-    was_armed = status["mode"] in ("fallback", "control")
+    was_armed = is_armed(status)
     row = []
     for actuator in rig.actuators:
         present = status["actuators"][actuator.name] if was_armed else actuator.safe_value

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from looprig.cli.connecting import add_daemon, connect
 from looprig.cli.report import Report
+from looprig_protocol.status import is_armed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     with connect(arguments) as client:
         loaded = client.load(arguments.file, shadow=arguments.shadow)
-        armed = client.status()["mode"] in ("fallback", "control")
+        armed = is_armed(client.status())
     outcome = "It has taken over." if armed else "It takes over on `looprig arm`."
     if arguments.shadow:
         outcome = "`looprig status` shows how it differs."

@@ -24,6 +24,7 @@ from looprig_protocol.paths import SERVICE_GROUP, RigPaths, unit_name
 from looprig_protocol.rig import load_rig
 from looprig_protocol.rig_source import read_rig_name
 from looprig_protocol.serial.configuration import configuration
+from looprig_protocol.status import is_armed
 
 if TYPE_CHECKING:
     from looprig_daemon.service.plan import Plan, Scope
@@ -118,7 +119,7 @@ def check_idle(rig: Path, scope: "Scope", name: str) -> None:
     """Installing restarts the service, and removing ends it."""
     try:
         with Client(rig) as client:
-            armed = client.status()["mode"] in ("fallback", "control")
+            armed = is_armed(client.status())
     except NoDaemon:
         return
     except LooprigError:

@@ -17,6 +17,7 @@ from looprig_protocol.rig_source import read_rig_text
 from looprig_protocol.serial.budget import link_budget
 from looprig_protocol.serial.configuration import configuration
 from looprig_protocol.serial.messages import PROTOCOL_VERSION
+from looprig_protocol.status import missing_rights
 
 # Past the time after which a daemon names what is on a port that does not answer.
 BOARD_PATIENCE_S = 5.5
@@ -111,10 +112,10 @@ def _wait_for_board(client: Client) -> dict[str, Any]:
 
 
 def _check_real_time(found: Examination, status: dict[str, Any]) -> None:
-    missing = [right.replace("_", " ") for right, has in status["realtime"].items() if not has]
+    missing = missing_rights(status["realtime"])
     if not missing:
         return found.add("real time", "ok", "The loop has its priority, and locked memory.")
-    lack = f"The loop runs without {' or '.join(missing)}"
+    lack = f"The loop runs without {missing}"
     if status["rate_hz"] < REAL_TIME_RATE_HZ:
         return found.add("real time", "ok", f"{lack}, which this rate does not need.")
     found.add(
