@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from looprig_daemon import realtime
+from looprig_daemon import cores, realtime
 from looprig_daemon.channel import Channel
 from looprig_daemon.loop.loop import Loop
 from looprig_daemon.worker import Worker
@@ -20,11 +20,16 @@ SWITCH_INTERVAL_S = 50e-6
 WORKER_PRIORITY = 1
 
 
+def _prepare_worker() -> None:
+    realtime.raise_priority(WORKER_PRIORITY)
+    cores.keep_to_background_cores()
+
+
 def main() -> None:
     setup = msgspec.json.decode(sys.stdin.buffer.read())
     rig = parse_rig(setup["rig_text"], Path(setup["rig_path"]))
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
-    worker = Worker(lambda: realtime.raise_priority(WORKER_PRIORITY))
+    worker = Worker(_prepare_worker)
     loop = Loop(rig, channel, worker, setup["may_adopt"])
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)
@@ -34,6 +39,8 @@ def main() -> None:
         "priority": realtime.raise_priority(realtime.LOOP_PRIORITY),
         "locked_memory": realtime.lock_memory(),
     }
+    if granted["priority"]:  # Without it, the loop must be free to dodge other programs.
+        cores.keep_to_loop_cores()
     channel.send("started", granted)
     loop.run()
     # The worker may be deep in a job that no one wants now, and the port must be free at once.

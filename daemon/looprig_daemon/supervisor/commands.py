@@ -42,8 +42,8 @@ class Commands:
         self.begin, self.feed = supervisor.streams.begin, supervisor.streams.feed
         self.abort = supervisor.streams.abort
         self.load, self.unload = supervisor.controllers.load, supervisor.controllers.unload
-        self.closing = False
         self.learning = supervisor.controllers.learning
+        self.closing = False
 
     def handle(self, frames: list[bytes], caller: Caller, was_held_up: bool) -> None:
         try:

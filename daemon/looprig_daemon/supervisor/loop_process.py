@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from looprig_daemon import cores
 from looprig_daemon.channel import Channel
 
 OnReply = Callable[[str | None], None]
@@ -39,7 +40,7 @@ def deaf_to_signals() -> Iterator[None]:
 class LoopProcess:
     def __init__(self, name: str, rig_text: str, rig_path: Path, may_adopt: bool) -> None:
         ours, theirs = socket.socketpair()
-        with theirs, deaf_to_signals():
+        with theirs, deaf_to_signals(), cores.every_core():
             self._process = subprocess.Popen(
                 [*python_command("looprig_daemon.loop"), str(theirs.fileno()), name],
                 stdin=subprocess.PIPE,

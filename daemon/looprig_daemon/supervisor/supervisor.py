@@ -11,6 +11,7 @@ from typing import Any
 
 import zmq
 
+from looprig_daemon import cores
 from looprig_daemon.recorder.recorder import Recorder
 from looprig_daemon.serial_port import PortError, SerialPort
 from looprig_daemon.supervisor import systemd
@@ -43,6 +44,7 @@ SHUTDOWN_S = 3.0
 
 def serve(rig_path: Path) -> None:
     """Runs the daemon until SIGINT or SIGTERM."""
+    cores.keep_to_background_cores()
     held_port = None
     while True:
         supervisor = Supervisor(rig_path, held_port)

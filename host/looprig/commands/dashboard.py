@@ -20,6 +20,7 @@ from looprig.dashboard.controls import Controls
 from looprig.dashboard.server import Server
 from looprig.watching.monitor import Monitor
 from looprig.watching.ports import add_port
+from looprig_daemon import cores
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    cores.keep_to_background_cores()
     with contextlib.ExitStack() as resources, contextlib.suppress(KeyboardInterrupt):
         watcher, steerer, stopper = (resources.enter_context(connect(arguments)) for _ in range(3))
         monitor = resources.enter_context(Monitor(watcher))
@@ -46,4 +48,5 @@ def _open(link: str, private_folder: Path) -> None:
     """By way of a file, since every user can read a browser's command line."""
     file = private_folder / "dashboard.html"
     file.write_text(f'<meta http-equiv="refresh" content="0;url={link}">', "utf-8")
-    threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+    with cores.every_core():
+        threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()

@@ -24,6 +24,7 @@ from looprig.watching.history import KEPT_TICKS
 from looprig.watching.monitor import Monitor, View
 from looprig.watching.screen import screen
 from looprig.watching.summary import summarise
+from looprig_daemon import cores
 from looprig_protocol.errors import InputError, LooprigError
 
 FRAME_S, LINE_S = 0.25, 1.0
@@ -45,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    cores.keep_to_background_cores()
     console = Console()
     with connect(arguments) as client, Monitor(client) as monitor:
         history = monitor.view.history

@@ -51,6 +51,19 @@ def test_stop_reaches_the_board_although_the_loop_hangs(running):
     assert mode_changes(read_trace())[1][-2:] == ["fallback", "safe"]
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there are no cores to share out")
+def test_background_work_keeps_off_the_cores_of_every_loop(start):
+    stack = start("rc", lock_step=False)
+    os.kill(stack.client.status()["processes"]["loop"], signal.SIGKILL)
+    status = stack.wait_until(lambda status: status["counters"]["loop_restarts"] and status["tick"])
+    loop, supervisor = (
+        os.sched_getaffinity(status["processes"][x]) for x in ("loop", "supervisor")
+    )
+    everything = os.sched_getaffinity(0)
+    assert supervisor < everything
+    assert loop == (everything - supervisor if status["realtime"]["priority"] else everything)
+
+
 def test_a_request_that_waited_out_a_stall_is_not_acted_on(start):
     stack = start("rc")
     stack.daemon.send_signal(signal.SIGSTOP)
