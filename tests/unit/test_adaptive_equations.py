@@ -157,6 +157,7 @@ def ours(goal, form, neurons):
     speed, planned, integral = np.zeros(2), np.zeros(2), None
     inertia, decoders = np.zeros((2, 2)), np.zeros((200, 2))
     angles, torques = np.array([q] * 4), np.array([applied] * 4, float)
+    command = applied
     for plan in range(10_000):
         hand, j, doubt, caution = kinematics.step(q, x)
         error = goal - hand
@@ -185,9 +186,10 @@ def ours(goal, form, neurons):
             inertia = inertia + 15 * 0.004 * np.outer(miss, band) / (band @ band)
 
         for _ in range(4):
+            q, x, applied = yield command
             speed, last_q = speed + ((q - last_q) / DT - speed) / 3, q
-            q, x, applied = yield np.clip(forward + k @ (planned - speed), -30, 30)
             planned = planned + DT * acceleration
+            command = np.clip(forward + k @ (planned - speed), -30, 30)
 
 
 @pytest.mark.parametrize(

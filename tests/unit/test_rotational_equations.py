@@ -186,41 +186,43 @@ def test_the_default_graph_is_its_equations():
     weights = nominal = library.nominal[:, 0]
     covariance = np.eye(len(weights))
     band_pass = PlainObserver([3.2] * 3, np.zeros(len(weights) + 1))
-    asked, planned = [2.0, 2.0], [2.0, 2.0]
-    correction = wanted = kick = reseed = error = upset = lost = changed = 0.0
+    asked, planned = [2.0] * 3, [2.0] * 3
+    correction = kick = reseed = error = upset = lost = changed = 0.0
     noise, misfit_level = (0.005 * stroke) ** 2, (0.01 * stroke) ** 2
     error_square = surprise_square = misfit = misfit_square = 0.0
-    for tick in range(1500):
-        path, later = cubic(tick + 2), cubic(tick + 3)
+    for tick in range(1499):
+        before, path, later = cubic(tick + 2), cubic(tick + 3), cubic(tick + 4)
         acceleration = (later[1] - path[1]) / DT
-        correction = low_pass(correction, wanted, 80) + kick
-        asked = [each + kick for each in asked] + [acceleration + correction]
+        asked = [each + kick for each in asked]
         for observer in (quiet, firm):
             observer.x += [[-reseed], [0], [kick]]
         reseed = 0.2 * np.exp(-120 * DT * tick) * quiet.correct(y[tick, 0])[0]
         surprise = firm.correct(y[tick, 0])[0]
         radius.correct(y[tick, 1])
-        state = np.column_stack([quiet.after(*asked[:2]), radius.after(0, 0)])[:2].ravel()
+        state = np.column_stack([quiet.after(*asked), radius.after(0, 0, 0)])[:2].ravel()
+
+        ahead = [observer.after(*asked[:2])[:, 0] for observer in (quiet, firm)]
+        gentle, hard = (
+            rate**2 * (before[0] - x[0]) + 2 * rate * (before[1] - x[1]) + x[2]
+            for rate, x in zip((4, 12), ahead, strict=True)
+        )
+        excess = error / (pace * (noise + rounding))
+        wanted = gentle + np.clip((excess - 50) / 150, 0, 1) * (hard - gentle)
+        correction = low_pass(correction + kick, wanted, 80)
+        asked.append(acceleration + correction)
 
         middle = np.append((path + later)[:2] / 2, [acceleration, -2.4])
         features = library.values(**library.arguments(middle))
         heaviness = np.clip(weights[0], 0.4, 2)
         deformed = reach * features @ weights + heaviness * correction
         effort = bias(state)[0] + inertia(state)[0] * deformed
-        assert u[tick + 2] == pytest.approx(effort if tick else 0, abs=0.1), tick
+        assert u[tick + 3] == pytest.approx(effort if tick else 0, abs=0.1), tick
         kick = 0 if tick else -effort / inertia(state)[0]
-
-        gentle, hard = (
-            rate**2 * (path[0] - x[0]) + 2 * rate * (path[1] - x[1]) + x[2]
-            for rate, x in ((4, quiet.after(*asked[:2])[:, 0]), (12, firm.after(*asked[:2])[:, 0]))
-        )
-        excess = error / (pace * (noise + rounding))
-        wanted = gentle + np.clip((excess - 50) / 150, 0, 1) * (hard - gentle)
 
         if not tick:
             deformed += kick
             band_pass.x[2] = np.append(0 * features, kick)
-            fed = [band_pass.x[2].copy()] * 2
+            fed = [band_pass.x[2].copy()] * 3
         filtered = band_pass.correct(0)
         seen, target = filtered[:-1], filtered[-1] + heaviness * tracking.correct(y[tick, 0])[0]
         variance = (noise + rounding + 0.5 / pace * (error + misfit_level)) / reach**2
@@ -237,7 +239,7 @@ def test_the_default_graph_is_its_equations():
 
         error, upset = low_pass(error, error_square, 6), low_pass(upset, error_square, 1)
         noise = low_pass(noise, surprise_square, 4)
-        error_square, surprise_square = (path[0] - state[0]) ** 2, surprise**2
+        error_square, surprise_square = (before[0] - ahead[0][0]) ** 2, surprise**2
         planned, fed = [*planned, acceleration], [*fed, np.append(features, deformed)]
         quiet.x, firm.x, radius.x = quiet.after(asked[0]), firm.after(asked[0]), radius.after(0)
         tracking.x, band_pass.x = tracking.after(planned.pop(0)), band_pass.after(fed.pop(0))

@@ -4,6 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 from looprig import Controller, InputError, build_controller, simulate
+from looprig_models.graph import Prepared
 from looprig_models.pid import build_pid
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime import ControllerFault, TransferFunction
@@ -59,6 +60,34 @@ def test_a_snapshot_is_of_its_moment_however_late_it_is_taken():
     copy.restore(snapshot())
     assert copy.learned["table.table"].ravel().tolist() == [1, 0, 0, 0]
     assert stepped(copy, 2) == expected
+
+
+def preparing(tick):
+    return Prepared(tick.r[0] + tick.applied / 10, tick.y[::-1, None] * [[0.0, 1.0], [-2.0, 0.0]])
+
+
+def test_a_prepared_command_takes_over_smoothly_and_then_meets_the_newest_sample():
+    controller, copy = controller_of(preparing), controller_of(preparing)
+    for _ in range(2):
+        controller.reset(ZERO, [0.1, 0.2])
+        assert controller.step([0.5, 0.25], [[0.03, 0.04]]).tolist() == [0.1, 0.2]
+        copy.restore(controller.snapshot()())
+        assert controller.step([0.1, 0.4], [ZERO]) == pytest.approx([0.14, -0.04])
+    assert copy.compute([0.1, 9.0], ZERO) == pytest.approx([0.5, -0.04])
+
+
+def test_a_graph_that_prepares_no_finite_command_faults_before_it_is_used():
+    controller = controller_of(lambda tick: Prepared(1 / tick.y))
+    command = controller.compute(ZERO, ZERO)
+    with pytest.raises(ControllerFault, match="finite"):
+        controller.commit(command)
+
+
+def test_a_graph_with_no_command_is_refused():
+    model = onnx.load_model_from_string(controller_of(counting).content)
+    model.graph.output.remove(next(each for each in model.graph.output if each.name == "u"))
+    with pytest.raises(InputError, match="gives no command"):
+        Controller(model.SerializeToString())
 
 
 def test_a_row_outside_the_table_is_a_fault():

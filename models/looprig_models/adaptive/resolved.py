@@ -11,7 +11,7 @@ from looprig_models.adaptive.filters import change
 from looprig_models.adaptive.inertia import learned_inertia, tolerated_damping
 from looprig_models.adaptive.kinematics import Kinematics, kinematics
 from looprig_models.adaptive.probing import probing_speed
-from looprig_models.graph import Tick
+from looprig_models.graph import Prepared, Tick
 from looprig_models.graph.slow import every
 
 # Multiples of the approach rate, or for the acceleration of its square.
@@ -37,16 +37,23 @@ def resolved_command(tick: Tick, design: Design) -> Any:
     The text's J' closes an error at a pace that varies fifty-fold with direction, and its fixed
     K_v suits one payload. Only the damping needs every tick; the rest is planned more slowly.
     """
-    age, (torque, slope, damping) = every(tick, design.rig, design.ticks, partial(_plan, design))
+    age, plan = every(tick, design.rig, design.ticks, partial(_plan, design))
+    torque, slope, damping, gain = plan
     q = design.angles(tick.y)
     trailing = tick.state("trailing_angles", seed=q)
     lead = q - trailing
-    tick.store("trailing_angles", trailing + design.speed_per_lead * design.rig.period_s * lead)
-    return torque + age * slope - damping @ lead
+    trailing = trailing + design.speed_per_lead * design.rig.period_s * lead
+    tick.store("trailing_angles", trailing)
+    if design.ticks == 1:  # So slow a loop has time to plan first, and a tick's wait would tell.
+        return torque - damping @ lead
+    return Prepared(torque + (age + 1) * slope + damping @ trailing, gain)
 
 
-def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
-    """Until the next plan: the torque at rest, its growth each tick, and the damping."""
+def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any, Any]:
+    """Until the next plan: the torque at rest, its growth each tick, and the damping.
+
+    The damping comes twice: for the joints' low-passed angles, and as a gain on the sensors.
+    """
     rate, period_s = design.settings.approach_rate, design.period_s
     q = design.angles(tick.y)
     arm, load = kinematics(tick, design, q), dynamics(tick, design, q)
@@ -74,7 +81,9 @@ def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any]:
         load.learn(taken_over)
         integral = integral - taken_over
     tick.store("integral", integral)
-    return torque, damping @ acceleration * design.rig.period_s, damping * design.speed_per_lead
+    slope, on_lead = damping @ acceleration * design.rig.period_s, damping * design.speed_per_lead
+    to_angles = np.eye(len(tick.y))[design.joint_indices] / design.radian[:, None]
+    return torque, slope, on_lead, on_lead @ -to_angles
 
 
 def _is_learning(tick: Tick, design: Design) -> Any:

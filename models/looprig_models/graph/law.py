@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,6 +16,16 @@ from looprig_models.runtime import description as names
 from looprig_models.runtime.arrays import Floats, pack_arrays
 from looprig_models.runtime.description import Description, TransferFunction
 from looprig_protocol.rig import Rig
+
+
+class Prepared(NamedTuple):
+    """A law may return this for the next tick, whose command is then `offset + gain @ y`.
+
+    That command is sent before the graph runs. On taking over, it is what is applied.
+    """
+
+    offset: Any
+    gain: Any = None
 
 
 class Tick:
@@ -95,10 +105,9 @@ def build_controller(
 ) -> bytes:
     """The ONNX file of `law`. The runtime clips its command to the actuators' limits."""
     tick = Tick(rig, preview)
-    command = _shaped(law(tick), (len(rig.actuators),), "the command")
+    _give(tick, law(tick))
     outputs = {
-        name: (tick.y.name_of(value), example_of(value))
-        for name, value in ({"u": command} | tick.outputs).items()
+        name: (tick.y.name_of(value), example_of(value)) for name, value in tick.outputs.items()
     }
     states = {name.removeprefix(names.NEXT) for name in outputs if name.startswith(names.NEXT)}
     model = tick.tape.model(outputs, keep=states | set(tick.initial))
@@ -122,6 +131,17 @@ def build_controller(
     onnx.checker.check_model(model)
     content: bytes = model.SerializeToString()
     return content
+
+
+def _give(tick: Tick, command: Any) -> None:
+    if not isinstance(command, Prepared):
+        tick.outputs["u"] = _shaped(command, tick.applied.shape, "the command")
+        return
+    tick.state(names.OFFSET, seed=tick.applied)
+    tick.store(names.OFFSET, command.offset)
+    if command.gain is not None:
+        tick.state(names.GAIN, seed=np.zeros((len(tick.applied), len(tick.y))))
+        tick.store(names.GAIN, command.gain)
 
 
 def _shaped(value: Any, shape: tuple[int, ...], name: str) -> Any:

@@ -4,7 +4,7 @@ There are two sets of gains. The quiet set holds while the error is within what 
 explains, and the firm set takes over as it grows, so a load is met hard without a noisy actuator.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ FIRST_RESEED = 0.2
 LARGEST_PULL = 4.0
 """The most reaches that an error may ask for. Beyond it the axis would come too fast to brake."""
 FROM_ZERO = (
-    *("correction", "quiet_correction", "firm_extra", "raised_pull", "limited_pull"),
+    *("correction", "firm_extra", "raised_pull", "limited_pull"),
     *("error_level", "error_square", "surprise_square", "reseed", "kick", "felt_excess"),
 )
 
@@ -43,12 +43,13 @@ FROM_ZERO = (
 class Feedback:
     """Part of a linear core, with a column for each axis.
 
-    The law stores two accelerations for it, as shares of the reach: `felt_excess`, which the
+    Its result is the output `correction` plus the gate `firm_extra`. These are shares of the
+    reach, and so are two accelerations that the law stores for it: `felt_excess`, which the
     actuator gave beyond the command, and `kick`, which makes taking over bumpless.
     """
 
-    def __init__(self, mechanism: Mechanism, scales: Scales) -> None:
-        self._mechanism, self._scales = mechanism, scales
+    def __init__(self, mechanism: Mechanism, scales: Scales, delay_ticks: int) -> None:
+        self._mechanism, self._scales, self._delay = mechanism, scales, delay_ticks
         self._observers = {
             name: scales.observer(gains.error, gains.filter, gains.filter)
             for name, gains in GAINS.items()
@@ -63,21 +64,22 @@ class Feedback:
             **dict.fromkeys(FROM_ZERO, zero),
             **dict.fromkeys(self._observers, np.array([position, path[SPEED], zero])),
             "coordinates": np.array([measured, 0 * measured, 0 * measured]),
-            "asked": np.tile(path[2], (self._mechanism.rig.delay_ticks, 1)),
+            "asked": np.tile(path[2], (self._delay, 1)),
             "unsettled": zero + FIRST_RESEED,
             "noise_level": (FIRST_NOISE * self._scales.stroke) ** 2,
         }
 
     def advance(self, kept: Parts, measured: Floats, path: Floats, acceleration: Floats) -> Step:
-        """`path` is for the tick where this command starts, and `acceleration` is over it."""
-        scales, controlled = self._scales, self._mechanism.controlled
-        kick = scales.reach * kept["kick"]
-        wanted = kept["quiet_correction"] + kept["firm_extra"]
-        correction = scales.towards(kept["correction"], wanted, SMOOTHING) + kick
-        asked = np.vstack([kept["asked"] + kick, acceleration + correction])
-        carried = {"correction": correction, "asked": asked[1:]}
+        """`acceleration` is over the tick of this command, and `path` is for the tick before.
 
-        surprise, ahead = {}, {}
+        Errors are taken there, since each further tick of prediction weakens the answer to a load.
+        """
+        scales, controlled = self._scales, self._mechanism.controlled
+        kick, firm_extra = scales.reach * kept["kick"], scales.reach * kept["firm_extra"]
+        asked = kept["asked"] + kick
+        asked[-1] += firm_extra
+
+        carried, surprise, ahead = {}, {}, {}
         for name, observer in self._observers.items():
             estimate = observer.amended(kept[name], scales.reach * kept["felt_excess"])
             estimate[POSITION] -= kept["reseed"]
@@ -87,10 +89,15 @@ class Feedback:
             carried[name] = observer.predicted(estimate, asked[0])
             ahead[name] = observer.predicted(estimate, *asked[:-1])
 
+        quiet = sum(self._kinematic("quiet", path, ahead))
+        correction = scales.towards(kept["correction"] + firm_extra + kick, quiet, SMOOTHING)
+        carried["correction"] = correction
+        carried["asked"] = np.vstack([asked[1:], acceleration + correction])
+
         coordinates = self._parasites.corrected(kept["coordinates"], measured)
         carried["coordinates"] = self._parasites.predicted(coordinates, 0.0)
-        motion = self._parasites.predicted(coordinates, *np.zeros(len(asked) - 1))[:2].copy()
-        motion[:, controlled] = ahead["quiet"][:2]
+        motion = self._parasites.predicted(coordinates, *np.zeros(len(asked)))[:2].copy()
+        motion[:, controlled] = self._observers["quiet"].predicted(ahead["quiet"], asked[-1])[:2]
 
         # The first sample's noise would look like a jump, so the first few are averaged.
         carried["unsettled"] = scales.towards(kept["unsettled"], 0.0, SETTLING)
@@ -100,12 +107,11 @@ class Feedback:
             "surprise_square": surprise["firm"],
         }
         outputs = {"correction": correction / scales.reach, "motion": motion.ravel()}
-        return Step(carried, gates, squares, outputs).merged(self._blend(kept, path, ahead))
+        return Step(carried, gates, squares, outputs).merged(self._blend(kept, path, ahead, quiet))
 
-    def _blend(self, kept: Parts, path: Floats, ahead: Parts) -> Step:
-        """The next correction."""
+    def _blend(self, kept: Parts, path: Floats, ahead: Parts, quiet: Any) -> Step:
+        """What the firm gains add to the correction."""
         scales = self._scales
-        quiet = sum(self._kinematic("quiet", path, ahead))
         pull, rest = self._kinematic("firm", path, ahead)
         firm = pull + rest + kept["limited_pull"] - kept["raised_pull"]
         largest = LARGEST_PULL * scales.reach
@@ -115,13 +121,11 @@ class Feedback:
             "noise_level": scales.towards(
                 kept["noise_level"], kept["surprise_square"], NOISE_MEMORY
             ),
-            "quiet_correction": quiet,
             "raised_pull": pull + largest,
         }
+        extra = scales.towards(0 * firm, firm - quiet, SMOOTHING) / scales.reach
         gates = {
-            "firm_extra": Gate(
-                firm - quiet, error - FIRM_FROM * noise, (FIRM_BY - FIRM_FROM) * noise
-            ),
+            "firm_extra": Gate(extra, error - FIRM_FROM * noise, (FIRM_BY - FIRM_FROM) * noise),
             "limited_pull": Gate(2 * largest, pull + largest, 2 * largest),
         }
         return Step(carried, gates, {}, {})

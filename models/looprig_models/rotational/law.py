@@ -3,14 +3,15 @@
 deformed = features(path) @ weights + heaviness * feedback
 effort = bias(state) + inertia(state) @ deformed
 
-Accelerations here are shares of each axis's reach.
+Accelerations here are shares of each axis's reach. Each tick prepares the next one's command, so
+the law counts a tick more of delay than the rig has.
 """
 
 from typing import Any
 
 import numpy as np
 
-from looprig_models.graph import Parts, Tick, build_controller
+from looprig_models.graph import Parts, Prepared, Tick, build_controller
 from looprig_models.log import Log
 from looprig_models.rotational.features import Features
 from looprig_models.rotational.feedback import Feedback
@@ -48,12 +49,13 @@ class Law:
         self._mechanism, self._nominal, self._adaptive = mechanism, nominal, adaptive
         rig, self._axes = mechanism.rig, len(mechanism.controlled)
         self.scales = scales = Scales(mechanism, nominal.central_inertia(mechanism))
-        self.fit = PathFit(rig, HORIZON / scales.bandwidth, lead=rig.delay_ticks + 1)
-        self._feedback = Feedback(mechanism, scales)
+        delay_ticks = rig.delay_ticks + 1
+        self.fit = PathFit(rig, HORIZON / scales.bandwidth, lead=delay_ticks + 1)
+        self._feedback = Feedback(mechanism, scales, delay_ticks)
         self._features = Features(mechanism, scales)
-        self._learning = Learning(scales, rig.delay_ticks, self._features.nominal)
+        self._learning = Learning(scales, delay_ticks, self._features.nominal)
 
-    def __call__(self, tick: Tick) -> Any:
+    def __call__(self, tick: Tick) -> Prepared:
         inputs = {"summary": self.fit.taps @ tick.r, "y": tick.y, "applied": tick.applied}
         core = LinearCore(tick, self._start, self._advance, **inputs)
         parts = core.outputs
@@ -63,7 +65,7 @@ class Law:
         weights = tick.learned("weights", nominal) if self._adaptive else nominal
         heaviest = HEAVIEST if self._axes == 1 else 1.0
         heaviness = np.clip(weights[np.diag_indices(self._axes)], LIGHTEST, heaviest)
-        deformed = features @ weights + heaviness * parts["correction"]
+        deformed = features @ weights + heaviness * (parts["correction"] + core.gate("firm_extra"))
         bias, inertia, mobility = self._soft_model(parts["share"])
         effort = bias + self._times(inertia, deformed)
         command = np.where(tick.reset, tick.applied, effort)
@@ -82,13 +84,14 @@ class Law:
             felt_excess=excess / heaviness,
             kick=kick / heaviness,
         )
-        return command
+        return Prepared(command)
 
     def _start(self, summary: Floats, y: Floats, applied: Floats) -> Parts:
         fit, path = self.fit, self.fit.start(summary, 0)
         return {
             **self._feedback.start(y[self._mechanism.sensor_indices], path),
             **self._learning.start(y[self._mechanism.rig.tracked_indices], path),
+            "last_path": fit.start(summary, fit.lead - 2)[:2],
             "path": fit.start(summary, fit.lead - 1),
             "next_path": fit.start(summary, fit.lead),
             "sharpening": 0 * path,
@@ -103,12 +106,14 @@ class Law:
         path, next_path = kept["path"], kept["next_path"] + kept["sharpening"]
         _, acceleration, jerk = (next_path - path) * rig.rate_hz
         step = (
-            self._feedback.advance(kept, y[mechanism.sensor_indices], path, acceleration)
+            self._feedback.advance(
+                kept, y[mechanism.sensor_indices], kept["last_path"], acceleration
+            )
             .merged(self._learning.advance(kept, y[rig.tracked_indices], acceleration))
             .merged(self._advance_path(kept, next_path, summary))
         )
         commands = np.vstack([kept["commands"], kept["command"]])
-        step.carried["commands"] = commands[1:]
+        step.carried.update(commands=commands[1:], last_path=path[:2])
         step.outputs.update(
             self._features.arguments(np.vstack([(path + next_path)[:2] / 2, acceleration, jerk])),
             share=mechanism.grid.share(step.outputs.pop("motion")),

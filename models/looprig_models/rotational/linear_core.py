@@ -38,7 +38,7 @@ class Step(NamedTuple):
 class LinearCore:
     """`start(**inputs)` gives the state on taking over, and `advance(state, **inputs)` a Step.
 
-    Read `outputs`, and then call `store` with the parts of the state that a Step does not give.
+    Read `outputs` and `gate`, then `store` the parts of the state that a Step does not give.
     """
 
     def __init__(
@@ -64,7 +64,14 @@ class LinearCore:
         seed = fuse(lambda **values: {"state": layout.pack(start(**values))}, **inputs)
         self.outputs = fuse(flat_step, state=tick.state("core", seed["state"]), **inputs)
         carried, value, level, full, roots = (self.outputs.pop(f"core.{n}") for n in range(5))
-        self._next = [carried, value * np.clip(level / full, 0, 1), roots * roots]
+        self._gated = value * np.clip(level / full, 0, 1)
+        self._next = [carried, self._gated, roots * roots]
+        gates = Packing({name: first[name] for name in step.gates})
+        self._gate_places = gates.unpack(np.arange(gates.size))
+
+    def gate(self, name: str) -> Any:
+        """Its value at this tick, which `advance` is given only at the next."""
+        return self._gated[self._gate_places[name]]
 
     def store(self, **rest: Any) -> None:
         parts = [np.ravel(rest[name]) for name in self._rest]

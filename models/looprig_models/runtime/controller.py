@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import math
+import operator
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from looprig_models.runtime.arrays import Floats, unpack_arrays
-from looprig_models.runtime.description import LEARNED_KEY, Description, digest_of
+from looprig_models.runtime.description import (
+    GAIN,
+    LEARNED_KEY,
+    OFFSET,
+    STATE,
+    Description,
+    digest_of,
+)
 from looprig_models.runtime.memory import Memory
 from looprig_models.runtime.session import bind, carve, fixed_shapes, open_session
 from looprig_protocol.errors import InputError, LooprigError
@@ -23,7 +31,10 @@ class ControllerFault(LooprigError):
 
 
 class Controller:
-    """Use `reset` and `step`. A loop that is short of time uses `compute` and `commit` instead."""
+    """Use `reset` and `step`. A loop that is short of time uses `compute` and `commit` instead.
+
+    A graph that prepares each command a tick ahead runs in `commit`, and any other in `compute`.
+    """
 
     def __init__(self, content: bytes) -> None:
         self.content = content
@@ -46,9 +57,9 @@ class Controller:
         """The reference, from this tick on."""
         self._resetting = np.ones((), bool)
         self._u = np.zeros(actuators)
-        self._memory = Memory(
-            fixed_shapes(session.get_inputs(), ""), fixed_shapes(session.get_outputs(), "")
-        )
+        outputs = fixed_shapes(session.get_outputs())
+        self._memory = Memory(fixed_shapes(session.get_inputs()), outputs)
+        self._prepared = None if "u" in outputs else _prepared(self._memory, actuators, sensors)
         if LEARNED_KEY in metadata:
             self._memory.restore(unpack_arrays(base64.b64decode(metadata[LEARNED_KEY])))
         signals = {"y": self._y, "r": self.window, "reset": self._resetting, "u": self._u}
@@ -59,7 +70,7 @@ class Controller:
         self._write_measured = struct.Struct(f"{sensors + actuators}d").pack_into
         self._write_command = struct.Struct(f"{actuators}d").pack_into
         self._queue_bytes = self._queue.data.cast("B")
-        self._measured_bytes = self._measured.data
+        self._measured_values = self._measured.data
         self._row_bytes = 8 * actuators
 
     @classmethod
@@ -83,17 +94,19 @@ class Controller:
         _assign(self.window, r, "r")
         if applied is not None:
             _assign(self._queue[0], applied, "applied")
-        command = self._evaluate()
+        command = self._command()
         self.commit(command)
         return np.array(command)
 
     def compute(self, y: Sequence[float], applied: Sequence[float]) -> list[float]:
         """The first half of a step, for the reference that is in `window`."""
-        self._write_measured(self._measured_bytes, 0, *y, *applied)
-        return self._evaluate()
+        self._write_measured(self._measured_values, 0, *y, *applied)
+        return self._command()
 
     def commit(self, command: Sequence[float]) -> None:
         """The second half, which can wait until `command` has been sent."""
+        if self._prepared:
+            self._evaluate()
         queue, row = self._queue_bytes, self._row_bytes
         queue[:-row] = queue[row:]
         self._write_command(queue, len(queue) - row, *command)
@@ -115,12 +128,24 @@ class Controller:
             self.window[:-1] = self.window[1:]
         self.window[-1] = row
 
-    def _evaluate(self) -> list[float]:
+    def _evaluate(self) -> None:
         try:
             self._run()
         except RuntimeError as error:
             raise ControllerFault(f"The controller failed: {error}") from None
-        command: list[float] = self._u.tolist()
+
+    def _command(self) -> list[float]:
+        command: list[float]
+        if not self._prepared:
+            self._evaluate()
+            command = self._u.tolist()
+        elif self._resetting:
+            command = self._queue[0].tolist()
+        else:
+            offset, gain = self._prepared
+            command = offset.tolist()
+            for index, row in enumerate(gain.tolist()):
+                command[index] += sum(map(operator.mul, row, self._measured_values))
         if not math.isfinite(sum(command)):
             raise ControllerFault(f"The controller's output is not finite: {command}.")
         for index, (low, high) in enumerate(self.description.bounds):
@@ -148,6 +173,15 @@ class Controller:
 
     def _tick_state(self) -> dict[str, np.ndarray]:
         return {"queue": self._queue, "window": self.window, "resetting": self._resetting}
+
+
+def _prepared(memory: Memory, actuators: int, sensors: int) -> tuple[Floats, Floats]:
+    """The live offset and gain of the next command. A graph may leave out the gain."""
+    no_rows = np.zeros((0, sensors))
+    offset, gain = (memory.arrays.get(STATE + name, no_rows) for name in (OFFSET, GAIN))
+    if offset.shape != (actuators,) or gain.shape not in (no_rows.shape, (actuators, sensors)):
+        raise InputError("The controller's graph gives no command. Make it again.")
+    return offset, gain
 
 
 def _assign(buffer: Floats, values: ArrayLike, name: str) -> None:

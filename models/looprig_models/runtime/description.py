@@ -18,6 +18,8 @@ MAX_PREVIEW = 1000
 # NEXT; of a table, only the rows listed under ROWS.
 STATE, LEARNED, TABLE = "state.", "learned.", "table."
 NEXT, ROWS = "next.", "rows."
+# A graph gives the command as its output "u", or else prepares the next one in these states.
+OFFSET, GAIN = "command.offset", "command.gain"
 
 
 def digest_of(content: bytes) -> str:

@@ -41,8 +41,8 @@ def open_session(content: bytes) -> "InferenceSession":
         raise InputError(f"This is no ONNX model that onnxruntime can run: {reason}") from None
 
 
-def fixed_shapes(arguments: list["NodeArg"], prefix: str) -> dict[str, Shape]:
-    shapes = {each.name: tuple(each.shape) for each in arguments if each.name.startswith(prefix)}
+def fixed_shapes(arguments: list["NodeArg"]) -> dict[str, Shape]:
+    shapes = {each.name: tuple(each.shape) for each in arguments}
     for name, shape in shapes.items():
         if not all(isinstance(size, int) for size in shape):
             raise InputError(f"The controller's {name!r} has no fixed shape. Make it again.")
