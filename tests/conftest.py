@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from looprig.cli import main
 from looprig.simulator.stack import Stack
 from tests.rigs import write_preset
 
@@ -50,6 +51,23 @@ def cli():
         assert result.returncode == status, result.stderr
         assert "Traceback" not in result.stderr
         return json.loads(result.stdout) if "--json" in words and not status else result
+
+    return run
+
+
+@pytest.fixture
+def looprig(capsys):
+    """Runs a command in this process, which is quicker than `cli`. Returns its JSON object.
+
+    `looprig.said` is what the last one wrote to standard error.
+    """
+
+    def run(*words, status=0):
+        capsys.readouterr()
+        returned = main.run([*map(str, words), "--json"])
+        output, run.said = capsys.readouterr()
+        assert returned == status, run.said
+        return json.loads(output or "null")
 
     return run
 

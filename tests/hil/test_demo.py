@@ -22,16 +22,17 @@ def processes_under(folder):
     return found
 
 
-def test_it_plays_a_users_file_and_keeps_an_earlier_picture(cli, tmp_path):
+def test_it_plays_a_users_file_and_keeps_an_earlier_picture(looprig, tmp_path):
     time_s = np.arange(41) / 10
     rows = np.column_stack([time_s, 1 - np.cos(time_s * np.pi / 2)])
     np.savetxt("mine.csv", rows, "%.4f", ",", header="t,wheel", comments="")
     Path("demo-wheel.png").write_text("mine")
-    result = cli("demo", "wheel", "mine.csv", "--map", "angle=wheel", "--json")
+    environment = dict(os.environ)
+    result = looprig("demo", "wheel", "mine.csv", "--map", "angle=wheel")
     assert 0 < result["mse"]["angle"] < result["baseline"]["mse"]["angle"] / 20
     assert Path("demo-wheel.png").read_text() == "mine"
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
-    assert not (tmp_path / "state").exists()
+    assert not (tmp_path / "state").exists() and os.environ == environment
 
 
 @pytest.mark.parametrize(
@@ -42,10 +43,10 @@ def test_it_plays_a_users_file_and_keeps_an_earlier_picture(cli, tmp_path):
         (["wheel", "-o", "taken.png"], "--force"),
     ],
 )
-def test_bad_input_is_refused_before_anything_starts(cli, words, message):
+def test_bad_input_is_refused_before_anything_starts(looprig, words, message):
     Path("taken.png").touch()
-    complaint = cli("demo", *words, status=2).stderr
-    assert message in complaint and "starting" not in complaint
+    assert message in looprig("demo", *words, status=2)["error"]
+    assert "starting" not in looprig.said
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

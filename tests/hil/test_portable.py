@@ -47,8 +47,7 @@ for line in sys.argv[1:]:
 """
 
 
-def test_a_laptop_needs_nothing_of_posix(start, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+def test_a_laptop_needs_nothing_of_posix(start, tmp_path):
     port = free_ports()
     stack = start("rc", edit={"remote.address": "127.0.0.1", "remote.port": port})
     recording = stack.wait_until(lambda status: status["recording"]["file"])["recording"]["file"]

@@ -1,7 +1,6 @@
 """`recordings`, `inspect`, `plot`, `export` and `replay` on what the real daemon recorded."""
 
 import dataclasses
-import json
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from looprig.cli.main import run
 from looprig.client.samples import Samples
 from looprig.recordings.reading import read_recording
 from looprig.recordings.replay import replay_recorded
@@ -48,15 +46,6 @@ def session(tmp_path_factory):
             runs.append(client.run(WAVE, excitation=np.sign(WAVE[::-1]) / 10))
         (file,) = RigPaths("rc").recordings.glob("*.mcap")
     return folder, file, runs
-
-
-@pytest.fixture
-def looprig(capsys):
-    def call(*words, status=0):
-        assert run([*map(str, words), "--json"]) == status
-        return json.loads(capsys.readouterr().out)
-
-    return call
 
 
 def test_the_recording_holds_what_the_client_saw(session, looprig, monkeypatch):
@@ -135,6 +124,8 @@ def test_plot_compares_runs_and_finds_the_step(session, looprig):
     (step,) = looprig("plot", file, "-o", "all.pdf")["runs"][0]["steps"]
     assert (step["sensor"], step["end"]) == ("y1", 1.5) and 0 < step["rise_s"] < step["settling_s"]
     assert Path("all.pdf").read_bytes().startswith(b"%PDF")
+    Path("plot.png").write_text("mine")
+    assert looprig("plot", file, "--to", "1")["file"] == "plot-2.png"
     assert "3 run(s)" in looprig("plot", file, "--run", "4", status=2)["error"]
 
 

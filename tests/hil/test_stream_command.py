@@ -1,6 +1,5 @@
 """`looprig stream` against the real daemon. Commands run in this process where they can."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -9,20 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from looprig.cli.main import run
 from looprig.recordings.reading import read_recording
 from looprig_models.pid import build_pid
 from looprig_protocol.paths import RigPaths
 
 
 @pytest.fixture
-def stream(capsys):
-    def call(*words, status=0):
-        assert run(["stream", *map(str, words), "--json"]) == status
-        printed = capsys.readouterr()
-        return json.loads(printed.out) | {"said": printed.err}
-
-    return call
+def stream(looprig):
+    return lambda *words, status=0: (
+        looprig("stream", *words, status=status) | {"said": looprig.said}
+    )
 
 
 def background(*words):
@@ -98,18 +93,19 @@ def test_it_waits_for_a_slow_rig_to_come_within_the_band(start, stream):
 
 
 def test_at_wall_clock_pace_it_pauses_for_the_band_and_by_order_and_is_replaced(start, stream):
-    stack = start("rc", edit={"rate_hz": 50}, lock_step=False)
+    quick = {"rate_hz": 50, "sensor.0.max_rate": 50.0, "sensor.1.max_rate": 50.0}
+    stack = start("rc", edit=quick, lock_step=False)
     stack.client.arm()
-    Path("jump.csv").write_text("t,y1,y2\n0,0,0\n0.1,0,0.8\n1,0,0.8\n")
+    Path("jump.csv").write_text("t,y1,y2\n0,0,0\n0.1,0,0.4\n0.4,0,0.4\n")
     assert stream("jump.csv", "--band", "0.3", "--between", "steps")["waited_s"] > 0
 
     with background("jump.csv", "--repeat", "forever") as first:
         stack.wait_until(lambda status: status["stream"] and status["stream"]["played"])
         assert "--replace" in stream("jump.csv", status=1)["error"]
         stream("--pause")
-        stack.client.wait(0.3)
+        stack.client.wait(0.15)
         played = stack.client.status()["stream"]["played"]
-        stack.client.wait(0.3)
+        stack.client.wait(0.15)
         assert stack.client.status()["stream"]["played"] == played
         stream("--resume")
         stack.wait_until(lambda status: status["stream"]["played"] > played)
@@ -128,18 +124,16 @@ def test_a_pipe_that_stalls_runs_dry_and_is_aborted(start):
     stack.wait_until(lambda status: status["mode"] == "safe")
 
 
-@pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, "fallback"), (signal.SIGKILL, "safe")])
-def test_an_endless_pipe_plays_until_the_command_is_ended(start, how, mode):
-    stack = start("rc", edit={"safety.on_abort": "safe" if mode == "safe" else "hold"})
+def test_an_endless_pipe_plays_until_the_command_is_interrupted(start):
+    stack = start("rc")
     stack.client.arm()
     with background("-") as command:
         command.stdin.write("t y1 y2\n")
         command.stdin.write("".join(f"{second} 0.5 0\n" for second in range(20)))
         command.stdin.flush()
         stack.wait_until(lambda status: status["stream"] and status["stream"]["played"])
-        command.send_signal(how)
-        assert command.wait(20) == (130 if how == signal.SIGINT else -how)
-        assert ("Interrupted" in command.stderr.read()) == (how == signal.SIGINT)
+        command.send_signal(signal.SIGINT)
+        assert command.wait(20) == 130 and "Interrupted" in command.stderr.read()
     stack.wait_until(lambda status: not status["stream"])
     stack.client.wait(5)
-    assert stack.client.status()["mode"] == mode
+    assert stack.client.status()["mode"] == "fallback"

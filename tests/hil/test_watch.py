@@ -25,20 +25,8 @@ def tmux(tmp_path_factory):
 
     def run(*words):
         # Python's readline exports these two, which would fix the screen's size.
-        command = [
-            "env",
-            "-u",
-            "COLUMNS",
-            "-u",
-            "LINES",
-            "tmux",
-            "-u",
-            "-f",
-            "/dev/null",
-            "-S",
-            socket,
-            *words,
-        ]
+        unsized = ["env", "-u", "COLUMNS", "-u", "LINES"]
+        command = [*unsized, "tmux", "-u", "-f", "/dev/null", "-S", socket, *words]
         return subprocess.run(command, capture_output=True, encoding="utf-8").stdout
 
     yield run

@@ -1,10 +1,12 @@
+"""`looprig keys`, its files, and the addresses that it takes."""
+
+import functools
 import json
 import stat
 
 import pytest
 
 from looprig import InputError
-from looprig.cli.main import run
 from looprig_protocol.address import Address
 from looprig_protocol.keys import Allowed, Identity, Keyring, Trusted
 from tests.rigs import write_preset
@@ -13,15 +15,9 @@ ADA, BOB = "a" * 64, "b" * 64
 
 
 @pytest.fixture
-def keys(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+def keys(tmp_path, looprig):
     write_preset("rc", tmp_path / "rig.toml")
-
-    def command(*words, status=0):
-        assert run(["keys", *words, "--json"]) == status
-        return json.loads(capsys.readouterr().out)
-
-    return command
+    return functools.partial(looprig, "keys")
 
 
 def test_a_key_is_made_once_and_its_secret_is_never_shown(keys):

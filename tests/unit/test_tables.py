@@ -306,6 +306,27 @@ def test_a_log_is_matched_by_name_map_and_unit():
 
 
 @pytest.mark.parametrize(
+    ("title", "unit", "value", "notice"),
+    [
+        ("y1 (MPa)", "bar", 20, "Converting"),
+        ("y1 [in]", "mm", 50.8, "Converting"),
+        ("y1 (rev)", "deg", 720, "Converting"),
+        ("y1 (mN·m)", "N m", 0.002, "Converting"),
+        ("y1_mW", "W", 0.002, "Converting"),
+        ("y1 (ml/s)", "L/min", 0.12, "Converting"),
+        ("y1 (°F)", "K", 256.4833, "Converting"),
+        ("y1 (counts)", "V", 2, "Taking"),
+        ("y1 (Lux)", "lux", 2, ""),
+    ],
+)
+def test_a_column_is_brought_to_its_channels_unit(title, unit, value, notice, capsys):
+    Path("log.csv").write_text(f"t,y1_in,{title},y2,a1,a2\n0,9,2,0,0,0\n", "utf-8")
+    log = read_log(Path("log.csv"), preset_rig("rc", {"sensor.0.unit": unit}))
+    assert log.y[0, 0] == pytest.approx(value)
+    assert capsys.readouterr().err.partition(" ")[0] == notice
+
+
+@pytest.mark.parametrize(
     ("header", "step", "message"),
     [("t,y1,y2,a1,a2,x", 100, "--time-unit ms"), ("t,y1,y2,a1,a2,y1", 0.1, "columns 2 and 6")],
 )

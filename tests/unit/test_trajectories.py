@@ -156,10 +156,11 @@ def test_built_in_signals():
         signal("sine", "--amplitude", "2", "--period", "4", "--for", "4")
 
 
-def test_a_dry_run_needs_no_daemon_and_replaces_no_plot(cli, tmp_path):
+def test_a_dry_run_needs_no_daemon_and_replaces_no_plot(looprig, tmp_path):
     write_preset("rc", tmp_path / "rig.toml")
-    words = "stream", "-", "--dry-run", "--plot", "dry.svg", "--json"
-    result = cli(*words, stdin="t,y1,y2\n0,0,1\n4,2,1\n")
+    Path("path.csv").write_text("t,y1,y2\n0,0,1\n4,2,1\n")
+    words = "stream", "path.csv", "--dry-run", "--plot", "dry.svg"
+    result = looprig(*words)
     assert result["duration_s"] == 4
     assert result["sensors"]["y1"] == pytest.approx({"min": 0, "max": 2, "max_rate": 0.5})
-    assert "--force" in cli(*words, stdin="", status=2).stderr
+    assert "--force" in looprig(*words, status=2)["error"]

@@ -1,4 +1,4 @@
-"""The history behind the live views, the terminal's screen, and PlotJuggler's samples."""
+"""The history behind the live views, and PlotJuggler's samples."""
 
 import numpy as np
 import pytest

@@ -46,7 +46,7 @@ def overview(chosen: list[str]) -> Parser:
     parser = Parser(prog="looprig", description=INTRODUCTION)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("--version", action="version", version=f"looprig {version('looprig')}")
-    commands = parser.add_subparsers(metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND [...]")
     for name, file in command_files().items():
         summary = (ast.get_docstring(ast.parse(file.read_bytes())) or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary)

@@ -1,15 +1,18 @@
 """Options that many commands take, so that each means the same everywhere."""
 
+import itertools
 import math
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 from looprig_protocol.errors import InputError
 
+DEFAULT_RIG = Path("rig.toml")
+
 
 def add_rig(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--rig", type=Path, default=Path("rig.toml"), metavar="FILE", help="default: rig.toml"
+        "--rig", type=Path, default=DEFAULT_RIG, metavar="FILE", help=f"default: {DEFAULT_RIG}"
     )
 
 
@@ -28,7 +31,24 @@ def add_output(parser: ArgumentParser, help: str, default: str | None = None) ->
         required=not default,
         help=help,
     )
-    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    add_force(parser)
+
+
+def add_optional_output(parser: ArgumentParser, help: str) -> None:
+    """For a command that can name the file itself, as with `unused_name`."""
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=help)
+    add_force(parser)
+
+
+def add_force(parser: ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a file that exists")
+
+
+def unused_name(name: str, *, force: bool) -> Path:
+    """plot.png, then plot-2.png: running a command again neither fails nor replaces anything."""
+    first = Path(name)
+    numbered = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
+    return next(x for x in itertools.chain([first], numbered) if force or not x.exists())
 
 
 def add_seed(parser: ArgumentParser) -> None:

@@ -17,9 +17,9 @@ def show(data: dict[str, Any], text: str, as_json: bool) -> None:
 
         # NaN and infinity are not JSON; the round trip makes them null.
         plain = json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
-        print(json.dumps(plain))
+        print(json.dumps(plain), flush=True)
     elif text:
-        print(text)
+        print(text, flush=True)
 
 
 def say(text: str) -> None:

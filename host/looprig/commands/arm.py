@@ -10,7 +10,7 @@ from argparse import Namespace
 
 from looprig.cli.connecting import add_daemon, connect
 from looprig.cli.report import Report
-from looprig.cli.status_text import mode_report
+from looprig.cli.status_text import mode_report, problems
 
 add_arguments = add_daemon
 
@@ -18,4 +18,9 @@ add_arguments = add_daemon
 def run(arguments: Namespace) -> Report:
     with connect(arguments) as client:
         client.arm()
-        return mode_report(client.status())
+        status = client.status()
+    if status["mode"] == "fallback" and status["controller"] and not problems(status):
+        # The board takes its first command a tick or two from now.
+        controller = status["controller"]["name"]
+        return Report(status, f"{status['name']}: armed, and {controller} takes over")
+    return mode_report(status)

@@ -7,7 +7,6 @@ It prints a private link, which works on this computer alone and until this comm
 """
 
 import contextlib
-import sys
 import tempfile
 import threading
 import webbrowser
@@ -38,7 +37,6 @@ def run(arguments: Namespace) -> None:
         server = resources.enter_context(Server(arguments.port, monitor, controls))
         text = f"{server.link}\nWhoever has this link can drive the rig. Ctrl-C ends the dashboard."
         show({"url": server.link}, text, arguments.json)
-        sys.stdout.flush()
         if arguments.open:
             _open(server.link, Path(resources.enter_context(tempfile.TemporaryDirectory())))
         server.serve_forever()

@@ -9,11 +9,10 @@ saves a picture. Your rigs and their recordings are not touched.
 """
 
 import importlib
-import itertools
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from looprig.cli.options import add_json, add_seed
+from looprig.cli.options import add_json, add_optional_output, add_seed, unused_name
 from looprig.cli.report import Report
 from looprig.demos import demo_names
 from looprig.demos.stage import Demo
@@ -37,17 +36,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="your own trajectory")
     add_trajectory_options(parser)
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="the picture; default: demo-DEMO.png"
-    )
-    parser.add_argument("--force", action="store_true", help="replace the picture if it exists")
+    add_optional_output(parser, "the picture; default: demo-DEMO.png")
     add_seed(parser)
     add_json(parser)
 
 
 def run(arguments: Namespace) -> Report:
     name, file = _demo_and_file(arguments.name, arguments.file)
-    output = arguments.output or _default_output(name, arguments.force)
+    output = arguments.output or unused_name(f"demo-{name}.png", force=arguments.force)
     check_figure_output(output, force=arguments.force)
     demo: Demo = importlib.import_module(f"looprig.demos.{name}").DEMO
     rig = parse_rig(rig_text(demo))
@@ -72,10 +68,3 @@ def _demo_and_file(name: str, file: Path | None) -> tuple[str, Path | None]:
     if file is None and (Path(name).suffix or Path(name).is_file()):
         return DEFAULT_DEMO, Path(name)
     raise InputError(f"There is no demo {name!r}: {suggest(name, demo_names())}")
-
-
-def _default_output(name: str, force: bool) -> Path:
-    """Running a demo again must neither fail nor replace the last picture."""
-    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (Path(f"demo-{name}{ending}.png") for ending in endings)
-    return next(path for path in paths if force or not path.exists())

@@ -14,7 +14,7 @@ Each step prints the next. Only public keys are ever shown, so any channel may c
 import socket
 from argparse import ArgumentParser, Namespace
 
-from looprig.cli.options import add_json, add_rig
+from looprig.cli.options import DEFAULT_RIG, add_json, add_rig
 from looprig.cli.report import Report
 from looprig_protocol.address import DEFAULT_PORT, Address
 from looprig_protocol.errors import InputError, LooprigError, suggest
@@ -111,7 +111,7 @@ def list_(arguments: Namespace) -> Report:
     mine = Keyring.of_user()
     rows = [("you", "", each.public) for each in [mine.read(Identity)] if each]
     rows += [("trusted", *each) for each in (mine.read(Trusted) or Trusted()).daemons.items()]
-    if arguments.rig.exists() or str(arguments.rig) != "rig.toml":
+    if arguments.rig.exists() or arguments.rig != DEFAULT_RIG:
         rig = load_rig(arguments.rig)
         keyring = Keyring(RigPaths(rig.name).keys)
         rows += [("rig", rig.name, each.public) for each in [keyring.read(Identity)] if each]

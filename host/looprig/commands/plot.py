@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from looprig.cli.connecting import add_daemon
-from looprig.cli.options import add_output
+from looprig.cli.options import add_optional_output, unused_name
 from looprig.cli.report import Report
 from looprig.client.samples import Samples
 from looprig.plotting import Run, check_figure_output, save_figure, tracking_figure
@@ -31,13 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "recordings", nargs="*", default=[LATEST], metavar="RECORDING", help=RECORDING_HELP
     )
-    add_output(parser, ".png, .pdf, .svg or .html; default: plot.png", "plot.png")
+    add_optional_output(parser, ".png, .pdf, .svg or .html; default: plot.png, then plot-2.png")
     add_selection(parser)
     add_daemon(parser)
 
 
 def run(arguments: Namespace) -> Report:
-    check_figure_output(arguments.output, force=arguments.force)
+    output = arguments.output or unused_name("plot.png", force=arguments.force)
+    check_figure_output(output, force=arguments.force)
     runs = _chosen_runs(arguments)
     rig = next(iter(runs.values())).rig
     described: list[dict[str, Any]] = []
@@ -57,9 +58,9 @@ def run(arguments: Namespace) -> Report:
         shown[name] = whole._replace(t=whole.t + start_s)
     tables = [table for table in (errors, steps) if len(table) > 1]
     figure = tracking_figure(rig, shown, rig.name)
-    save_figure(figure, arguments.output, force=arguments.force, tables=tables)
-    text = "\n\n".join([*map(aligned, tables), f"The plot is in {arguments.output}."])
-    return Report({"file": arguments.output, "runs": described}, text)
+    save_figure(figure, output, force=arguments.force, tables=tables)
+    text = "\n\n".join([*map(aligned, tables), f"The plot is in {output}."])
+    return Report({"file": output, "runs": described}, text)
 
 
 def _chosen_runs(arguments: Namespace) -> dict[str, Samples]:

@@ -9,7 +9,6 @@ of this computer can read the samples.
 """
 
 import contextlib
-import sys
 from argparse import ArgumentParser, Namespace
 
 import msgpack
@@ -40,7 +39,6 @@ def run(arguments: Namespace) -> None:
         address = socket.getsockopt_string(zmq.LAST_ENDPOINT)
         text = f"Connect PlotJuggler's ZMQ Subscriber to {address}, as msgpack. Ctrl-C ends this."
         show({"address": address}, text, arguments.json)
-        sys.stdout.flush()
         with contextlib.suppress(KeyboardInterrupt):
             for sample in samples:
                 socket.send(pack(sample))

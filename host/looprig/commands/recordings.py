@@ -13,6 +13,7 @@ from pathlib import Path
 from mcap.reader import SeekingReader
 
 from looprig.cli.connecting import add_daemon
+from looprig.cli.options import add_optional_output
 from looprig.cli.report import Report
 from looprig.recordings.shelf import content_of, find_recording, list_recordings
 from looprig.text_table import aligned
@@ -22,8 +23,7 @@ from looprig_protocol.files import check_output, write_atomically
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--download", metavar="NAME", help="copy this one, or `latest`, to here")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: its own name")
-    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    add_optional_output(parser, "default: its own name")
     add_daemon(parser)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from looprig.cli.connecting import add_daemon
+from looprig.cli.options import add_optional_output
 from looprig.cli.report import Report, named_values
 from looprig.client.samples import Samples
 from looprig.plotting import check_figure_output, draw, new_figure, save_figure
@@ -33,9 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_recording(parser)
     add = parser.add_argument
     add("--controller", type=Path, metavar="FILE.onnx", help="default: the recorded ones")
-    add("-o", "--output", type=Path, metavar="FILE.csv", help="write both sets of commands")
+    add_optional_output(parser, "write both sets of commands, as CSV")
     add("--plot", type=Path, metavar="FILE", help="draw them, as .png, .pdf, .svg or .html")
-    add("--force", action="store_true", help="replace these files if they exist")
     add_daemon(parser)
 
 

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from looprig.cli.connecting import add_daemon, connect
-from looprig.cli.options import positive
+from looprig.cli.options import add_force, positive
 from looprig.cli.report import Report, say
 from looprig.client.client import Client
 from looprig.client.samples import Samples
@@ -44,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("file", nargs="?", type=Path, metavar="FILE", help="a table or recording; - for a pipe")
     add("--dry-run", action="store_true", help="check and describe it; needs no daemon")
     add("--plot", type=Path, metavar="FILE", help="draw it, as .png, .pdf, .svg or .html")
-    add("--force", action="store_true", help="replace the plot if it exists")
+    add_force(parser)
     add("--replace", action="store_true", help="take over smoothly from the one that is playing")
     add("--plan", choices=PLANS, default="auto", help="how to plan the reference; default: auto")
     add(

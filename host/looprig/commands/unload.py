@@ -1,7 +1,9 @@
 """Remove the controller, and leave the rig to the board's fallback.
 
-looprig unload
-looprig unload --shadow
+An armed rig stays armed.
+
+    looprig unload
+    looprig unload --shadow
 """
 
 from argparse import ArgumentParser, Namespace

@@ -7,6 +7,7 @@ from looprig.demos.stage import Demo
 from looprig_models.adaptive import build_adaptive
 from looprig_models.plants.arm import Arm
 from looprig_models.runtime.arrays import Floats
+from looprig_protocol.minimum_jerk import minimum_jerk
 from looprig_protocol.rig import Rig
 
 DURATION_S, PAYLOAD_AT_S, CAMERA_TURN_AT_S = 28.0, 10.0, 20.0
@@ -18,8 +19,7 @@ FADE_S = 2.0
 def figure_of_eight(rig: Rig) -> Floats:
     """It starts from rest where the hand is."""
     time_s = np.arange(rig.ticks(DURATION_S))[:, None] * rig.period_s
-    share = np.minimum(time_s / FADE_S, 1)
-    fade = share**3 * (10 - 15 * share + 6 * share**2)
+    fade = minimum_jerk(np.minimum(time_s / FADE_S, 1))
     eight = [0.3, 0.3] + [0.2, 0.1] * np.sin(np.pi * time_s / [2.0, 1.0])
     return np.asarray((1 - fade) * Arm().outputs()[2:] + fade * eight)
 

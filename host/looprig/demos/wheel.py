@@ -6,6 +6,7 @@ from looprig.client.client import Client
 from looprig.demos.stage import Demo
 from looprig_models.rotational import build_rotational
 from looprig_models.runtime.arrays import Floats
+from looprig_protocol.minimum_jerk import minimum_jerk
 from looprig_protocol.rig import Rig
 
 DURATION_S = 20.0
@@ -17,8 +18,7 @@ def faded_sine(
 ) -> Floats:
     """A sine of `frequency` rad/s that a quintic fades in."""
     time_s = np.arange(rig.ticks(duration_s))[:, None] * rig.period_s
-    share = np.minimum(time_s / FADE_S, 1)
-    fade = share**3 * (10 - 15 * share + 6 * share**2)
+    fade = minimum_jerk(np.minimum(time_s / FADE_S, 1))
     return np.asarray(amplitude * fade * np.sin(frequency * time_s))
 
 

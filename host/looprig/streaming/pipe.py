@@ -2,13 +2,13 @@
 
 import itertools
 import queue
-import threading
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
 from looprig.cli.report import say
+from looprig.read_ahead import ReadAhead
 from looprig.streaming.resampling import REACH, Knots
 
 # What a pipe gives within this time is checked before anything moves, as a file would be.
@@ -21,22 +21,7 @@ def head_start(
     knots: Iterator[Knots], buffer_s: float, most_rows: int
 ) -> tuple[Iterator[Knots], bool]:
     """Waits for `buffer_s` of trajectory. Returns the same knots, and whether they have ended."""
-    arriving: queue.Queue[Knots | Exception | None] = queue.Queue(maxsize=1)
-
-    def read() -> None:
-        try:
-            for part in knots:
-                arriving.put(part)
-            arriving.put(None)
-        except Exception as error:  # It is raised again by `take`.
-            arriving.put(error)
-
-    def take(timeout_s: float | None = None) -> Knots | None:
-        if isinstance(item := arriving.get(timeout=timeout_s), Exception):
-            raise item
-        return item
-
-    threading.Thread(target=read, daemon=True).start()
+    arriving = ReadAhead(knots, depth=1)
     kept: list[Knots] = []
     rows, began = 0, time.monotonic()
     notice_at = began + buffer_s + NOTICE_AFTER_S
@@ -44,7 +29,7 @@ def head_start(
     newest = np.zeros(REACH + 1)
     while rows <= most_rows and (newest[0] < buffer_s or time.monotonic() < began + CHECK_S):
         try:
-            if (part := take(POLL_S)) is None:
+            if (part := arriving.take(POLL_S)) is None:
                 return iter(kept), True
         except queue.Empty:
             if time.monotonic() > notice_at:
@@ -54,4 +39,4 @@ def head_start(
         kept.append(part)
         rows += len(part.time_s)
         newest = np.append(newest, part.time_s)[-REACH - 1 :]
-    return itertools.chain(kept, iter(take, None)), False
+    return itertools.chain(kept, iter(arriving.take, None)), False

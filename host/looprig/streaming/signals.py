@@ -12,12 +12,12 @@ from looprig.streaming.resampling import CHUNK_TICKS, ON_TICK
 from looprig.streaming.trajectory import LARGEST_VALUE, LONGEST_S, Trajectory
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
+from looprig_protocol.minimum_jerk import minimum_jerk
 from looprig_protocol.rig import Rig
 
 STEP_AT_SHARE = 0.1
-# x^15 + x^14 + 1, which repeats after 32,767 bits.
-PRBS_ORDER = 15
-PRBS_LENGTH = 2**PRBS_ORDER - 1
+# The register of x^15 + x^14 + 1, at a start without long runs.
+PRBS_START = [1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 0, 0, 0, 1, 1]
 PERIODS = {"step": 0, "sine": 1, "chirp": 2, "prbs": 1}
 PERIOD_USAGE = ["takes no --period", "needs --period SECONDS", "needs --period FIRST LAST"]
 
@@ -86,27 +86,23 @@ def _wave(kind: str, periods: list[float], seconds: float, channels: int) -> Wav
         return lambda t: (t >= STEP_AT_SHARE * seconds).astype(float)
     if kind == "prbs":
         # Distant parts of one sequence are uncorrelated, so each channel starts at its own.
-        bits, starts = _prbs(), np.arange(channels) * (PRBS_LENGTH // channels)
-        return lambda t: bits[(starts + (t / periods[0] + ON_TICK).astype(int)) % PRBS_LENGTH]
+        bits = _prbs()
+        starts = np.arange(channels) * (len(bits) // channels)
+        return lambda t: bits[(starts + (t / periods[0] + ON_TICK).astype(int)) % len(bits)]
     # The frequency grows exponentially, which gives each octave the same time.
     growth = math.log(periods[0] / periods[-1]) / seconds
 
     def swing(t: Floats) -> Floats:
         turns = (np.expm1(growth * t) / growth if growth else t) / periods[0]
-        fade = _ease(2 * t / periods[0]) * _ease(2 * (seconds - t) / periods[-1])
+        fade_in, fade_out = 2 * t / periods[0], 2 * (seconds - t) / periods[-1]
+        fade = minimum_jerk(fade_in.clip(0, 1)) * minimum_jerk(fade_out.clip(0, 1))
         return fade * np.sin(2 * np.pi * turns)
 
     return swing
 
 
-def _ease(x: Floats) -> Floats:
-    """From 0 to 1 with minimum jerk, so that a sine starts and ends at rest."""
-    x = x.clip(0, 1)
-    return x**3 * (10 - 15 * x + 6 * x**2)
-
-
 def _prbs() -> Floats:
-    bits = [1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 0, 0, 0, 1, 1]  # A start without long runs.
-    while len(bits) < PRBS_LENGTH:
-        bits.append(bits[-PRBS_ORDER] ^ bits[1 - PRBS_ORDER])
+    from scipy.signal import max_len_seq
+
+    bits, _ = max_len_seq(len(PRBS_START), PRBS_START, taps=[1])
     return np.where(bits, 1.0, -1.0)

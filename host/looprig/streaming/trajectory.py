@@ -20,6 +20,7 @@ from looprig.tables.log import channel_columns, unit_conversion
 from looprig.tables.matching import no_column
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError
+from looprig_protocol.minimum_jerk import PEAK_SPEED
 from looprig_protocol.rig import Rig
 
 LONGEST_S = 366 * 86400
@@ -27,8 +28,6 @@ LARGEST_VALUE = 1e12
 MOST_ROWS_AT_ONCE = 20_000_000
 # A shorter file is read only once. So much of a fast pipe is checked before anything moves.
 MOST_KEPT_ROWS = 500_000
-# A minimum-jerk move peaks at this many times its mean speed.
-PEAK_SPEED = 1.875
 
 
 class Trajectory(NamedTuple):

@@ -58,10 +58,12 @@ def channel_columns(table: Table, names: list[str]) -> dict[str, Column]:
 
 def unit_conversion(column: Column, channel: Sensor | Actuator) -> tuple[float, float]:
     """The gain and offset from the column's unit to the channel's, announced if there is one."""
-    gain, offset = conversion(column.unit, channel.unit)
-    if (gain, offset) != (1, 0):
+    found = conversion(column.unit, channel.unit)
+    if found is None and column.unit.strip("-") and channel.unit:
+        say(f"Taking {column} as it stands, though the unit of {channel.name} is {channel.unit}.")
+    elif found and found != (1, 0):
         say(f"Converting {column} from {column.unit} to {channel.unit}.")
-    return gain, offset
+    return found or (1, 0)
 
 
 def _check_pace(table: Table, time_s: Floats, rig: Rig) -> None:

@@ -17,41 +17,49 @@ SECONDS = {
     }.items()
     for spelling in spellings.split()
 }
-# For each quantity, its units with the gain and offset that lead to the first of them.
-QUANTITIES: list[dict[str, tuple[float, float]]] = [
-    {"v volt volts": (1, 0), "mv": (1e-3, 0), "uv μv": (1e-6, 0), "kv": (1e3, 0)},
-    {"a amp amps": (1, 0), "ma": (1e-3, 0), "ua μa": (1e-6, 0)},
-    {"m": (1, 0), "cm": (1e-2, 0), "mm": (1e-3, 0), "um μm": (1e-6, 0), "inch": (0.0254, 0)},
-    {"rad radians": (1, 0), "mrad": (1e-3, 0), "deg ° degrees": (math.pi / 180, 0)},
-    {"rad/s": (1, 0), "deg/s °/s": (math.pi / 180, 0), "rpm": (math.pi / 30, 0)},
-    {"m/s mps": (1, 0), "mm/s": (1e-3, 0), "km/h kph": (1 / 3.6, 0), "mph": (0.44704, 0)},
-    {"pa": (1, 0), "kpa": (1e3, 0), "hpa mbar": (100, 0), "bar": (1e5, 0), "psi": (6894.757, 0)},
-    {"degc °c c celsius": (1, 0), "k kelvin": (1, -273.15), "degf °f f": (5 / 9, -160 / 9)},
-    {"% percent pct": (1, 0)},
-    {"w": (1, 0), "kw": (1e3, 0)},
+# For each quantity, its units with the factor that leads to the first of them.
+QUANTITIES: list[dict[str, float]] = [
+    {"v volt volts": 1, "mv": 1e-3, "uv μv": 1e-6, "kv": 1e3},
+    {"a amp amps": 1, "ma": 1e-3, "ua μa": 1e-6},
+    {"w": 1, "mw": 1e-3, "kw": 1e3},
+    {"m": 1, "cm": 1e-2, "mm": 1e-3, "um μm": 1e-6, "in inch inches": 0.0254, "ft": 0.3048},
+    {"m/s mps": 1, "cm/s": 1e-2, "mm/s": 1e-3, "km/h kph": 1 / 3.6, "mph": 0.44704},
+    {"rad radians": 1, "mrad": 1e-3, "deg ° degrees": math.pi / 180, "rev turns": math.tau},
+    {"rad/s": 1, "deg/s °/s": math.pi / 180, "rpm rev/min": math.tau / 60, "rev/s rps": math.tau},
+    {"pa": 1, "hpa mbar": 100, "kpa": 1e3, "bar": 1e5, "mpa": 1e6, "psi": 6894.757},
+    {"n": 1, "mn": 1e-3, "kn": 1e3, "lbf": 4.448222},
+    {"nm": 1, "ncm": 1e-2, "mnm nmm": 1e-3},
+    {"l/min lpm": 1, "l/h": 1 / 60, "l/s": 60, "ml/min": 1e-3, "ml/s": 0.06},
+    {"degc °c c celsius": 1, "k kelvin": 1, "degf °f f fahrenheit": 5 / 9},
+    {"% percent pct": 1},
 ]
+# What is added after the factor.
+OFFSETS = {"k kelvin": -273.15, "degf °f f fahrenheit": -160 / 9}
+# As the end of a name these are more often words, as in flow_in and motor_rev.
+ALSO_WORDS = {"in", "n", "rev", "turns"}
 KNOWN = {
-    spelling: (quantity, *to_first)
+    spelling: (quantity, factor, OFFSETS.get(spellings, 0))
     for quantity, units in enumerate(QUANTITIES)
-    for spellings, to_first in units.items()
+    for spellings, factor in units.items()
     for spelling in spellings.split()
 }
 
 
 def is_unit(text: str) -> bool:
-    return _spelling(text) in KNOWN or _spelling(text) in SECONDS
+    spelling = _spelling(text)
+    return (spelling in KNOWN and spelling not in ALSO_WORDS) or spelling in SECONDS
 
 
 def seconds_in(unit: str) -> float | None:
     return SECONDS.get(_spelling(unit))
 
 
-def conversion(source: str, target: str) -> tuple[float, float]:
-    """The gain and offset between two units of one quantity. Other pairs change nothing."""
+def conversion(source: str, target: str) -> tuple[float, float] | None:
+    """The gain and offset between two units of one quantity, and None for other pairs."""
     old, new = KNOWN.get(_spelling(source)), KNOWN.get(_spelling(target))
     if old and new and old[0] == new[0]:
         return old[1] / new[1], (old[2] - new[2]) / new[1]
-    return 1.0, 0.0
+    return (1.0, 0.0) if _spelling(source) == _spelling(target) else None
 
 
 def words_of(title: str) -> list[str]:
@@ -63,4 +71,4 @@ def words_of(title: str) -> list[str]:
 def _spelling(unit: str) -> str:
     # The degree sign of a file in a Windows code page arrives as the replacement character.
     degrees = re.sub(r"[\ufffdº](?=[CF]?$)", "°", unit)
-    return re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", degrees).casefold())
+    return re.sub(r"[\s.·*]", "", unicodedata.normalize("NFKC", degrees).casefold())

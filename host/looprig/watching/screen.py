@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.text import Text
 
+from looprig.text_table import printable
 from looprig.watching.history import Chart, Envelope
 from looprig.watching.monitor import View
 from looprig.watching.summary import Summary, summarise
@@ -32,12 +33,12 @@ def screen(view: View, seconds: float, console: Console) -> Text:
             (f" {summary.mode.upper()} ", f"bold reverse {colour}"),
             f" {summary.meaning}",
         ),
-        *(Text(_printable(problem), "bold red") for problem in summary.problems),
+        *(Text(printable(problem.replace("\n", " ")), "bold red") for problem in summary.problems),
     ]
     notes = summary.details | ({"turnaround": _bars(summary)} if summary.turnaround else {})
     bottom = [
         *(
-            Text.assemble((f"{label:<11} ", "dim"), _printable(text))
+            Text.assemble((f"{label:<11} ", "dim"), printable(text))
             for label, text in notes.items()
         ),
         Text(f"The last {seconds:g} s. Ctrl-C ends this view and leaves the rig as it is.", "dim"),
@@ -85,7 +86,7 @@ def _chart(
 
 def _labels(chart: Chart, summary: Summary, height: int) -> list[Text]:
     value, target = summary.values.get(chart.name), summary.targets.get(chart.name)
-    unit = _printable(chart.unit)
+    unit = printable(chart.unit)
     reading = Text("" if value is None else f"{value:.5g} {unit}", TRACE_COLOURS[chart.kind])
     name = Text(chart.name, "bold")
     if height == 1:
@@ -108,8 +109,3 @@ def _bars(summary: Summary) -> str:
     labels, counts = zip(*summary.turnaround, strict=True)
     heights = np.ceil(np.log1p(counts) / np.log1p(max(counts)) * (len(BARS) - 1))
     return f"under {labels[0]} {''.join(2 * BARS[int(each)] for each in heights)} {labels[-1]}"
-
-
-def _printable(text: str) -> str:
-    """A unit or a controller's name could hold codes that the terminal would obey."""
-    return "".join(each if each.isprintable() else " " for each in text)

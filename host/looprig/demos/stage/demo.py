@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from looprig.client.client import Client
-from looprig.client.samples import Samples
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.rig import Rig
 
@@ -24,8 +23,6 @@ class Demo:
     baseline: str = "PI"
     prepare_baseline: Callable[[Client], object] | None = None
     """By default the board's fallback follows the trajectory."""
-    play: Callable[[Client, Floats], Samples] = Client.run
-    """Streams the trajectory, once for each of the two."""
     plant_parameters: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the preset's plant, which the controllers are not told."""
     events: Mapping[str, float] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from looprig.client.samples import Samples
 from looprig.plotting import tracking_figure
+from looprig.text_table import aligned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,10 +34,7 @@ def error_table(runs: Mapping[str, Samples], events: Mapping[str, float]) -> str
             other = baseline[period][sensor]
             ratio = f"{float(f'{other / error:.2g}'):,.10g}" if error else ""
             rows.append([f"{sensor} {period}", f"{other:.2e}", f"{error:.2e}", ratio])
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows
-    )
+    return aligned(rows)
 
 
 def picture(runs: Mapping[str, Samples], events: Mapping[str, float]) -> "Figure":

@@ -6,7 +6,6 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest import mock
 
 import tomlkit
 
@@ -50,15 +49,19 @@ def _play(
             prepare(client)
         client.arm()
         say(f"{name}: streaming {len(target) * client.rig.period_s:.4g} s of trajectory.")
-        return demo.play(client, target)
+        return client.run(target)
 
 
 @contextlib.contextmanager
 def _private_rig(text: str) -> Iterator[Path]:
-    with (
-        tempfile.TemporaryDirectory(prefix="looprig-") as folder,
-        mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder, XDG_STATE_HOME=f"{folder}/state"),
-    ):
+    """Its sockets, recordings and primitives are found through the environment."""
+    with tempfile.TemporaryDirectory(prefix="looprig-") as folder:
         path = Path(folder) / "rig.toml"
         path.write_text(text, "utf-8")
-        yield path
+        before = os.environ.copy()
+        os.environ.update(XDG_RUNTIME_DIR=folder, XDG_STATE_HOME=f"{folder}/state")
+        try:
+            yield path
+        finally:
+            os.environ.clear()
+            os.environ.update(before)

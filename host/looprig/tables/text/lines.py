@@ -3,9 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from io import BufferedIOBase
-
-import numpy as np
+from io import BufferedIOBase, IncrementalNewlineDecoder
 
 from looprig_protocol.errors import InputError
 
@@ -42,10 +40,6 @@ def pieces_of(file: BufferedIOBase, encoding: str, source: str) -> Iterator[str]
 
 
 def _plain_ends(text: str) -> str:
-    if "\r" not in text:
-        return text
-    codes = np.frombuffer(text.encode(), np.uint8)
-    after = codes[1:][codes[:-1] == ord("\r")]
-    if text[-1] == "\n" and (after == ord("\n")).all():
-        return text.replace("\r", "")  # Several times as fast as replacing pairs.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.endswith("\r\r\n"):  # As Python's csv module writes them on Windows.
+        text = text.replace("\r\r\n", "\n")
+    return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
