@@ -3,6 +3,9 @@
 The rig runs in lock-step, so the times are the tools' own and not the rig's.
 """
 
+import contextlib
+import inspect
+import re
 import subprocess
 import sys
 import time
@@ -11,9 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from looprig import build_controller
+from looprig import Client, build_controller, load_rig
+from looprig.cli.main import command_files
 from looprig.simulator.stack import Stack
 from looprig_models.pid import build_pid
+from tests.background import running
+from tests.hil.boards import make_engine
+from tests.hil.test_flash import serving
+from tests.observing import eventually
 from tests.rigs import write_preset
 
 # A child starts with its parent's peak memory, so a small process in between does the measuring.
@@ -44,6 +52,11 @@ UNSIZED = [
     "stop",
     "clear",
     "reload",
+    "zero --rig arm.toml",
+    "load adaptive.onnx --rig arm.toml",
+    "learned show --rig arm.toml",
+    "learned plot -o learned.png --rig arm.toml",
+    "watch --for 0.1",
     "recordings",
     "keys new",
     "completion bash",
@@ -69,8 +82,12 @@ SIZED = [
     "stop",
     "plot log{size}.mcap -o log{size}.png",
     "replay",
+    "commission --yes --explore {seconds} -o commissioned{size}",
 ]
 USUAL_S = 600
+CAMERA = {
+    f"sensor.{n}.{key}": value for n in (2, 3) for key, value in (("pin", None), ("outside", {}))
+}
 DESIGN = "import control\nK = control.tf([1500, 7500, 12500], [0.025, 1, 0])\n"
 
 
@@ -93,6 +110,38 @@ def measure_call(call):
     return [elapsed, peak]
 
 
+def measure_start(line):
+    """For a command that runs until it is ended: the seconds until it is of use."""
+    start = time.perf_counter()
+    with running(*line.split()) as started:
+        elapsed = time.perf_counter() - start
+        time.sleep(0.5)
+        return [elapsed, peak_mb(started["pid"])]
+
+
+def peak_mb(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
+
+
+def measure_stack(stack):
+    """The daemon is of use once it has a sample, and its memory is that of both its processes."""
+    start = time.perf_counter()
+    stack.start_sim()
+    eventually(Path(load_rig(stack.rig_path).board.port).exists)
+    rows = {"sim": [time.perf_counter() - start, peak_mb(stack.sim.pid)]}
+    start = time.perf_counter()
+    stack.start_daemon()
+    pids = stack.wait_until(lambda status: status["tick"] is not None)["processes"].values()
+    return rows | {"daemon": [time.perf_counter() - start, sum(map(peak_mb, pids))]}
+
+
+def measure_flash():
+    path = write_preset("wheel", Path("blank.toml").absolute(), {"board.port": "blank.tty"})
+    blank_uno = make_engine("avr", load_rig(path), blank=True, reset_on_open=True)
+    with serving(path, blank_uno, lock_step=False):
+        return measure_command(f"flash --rig {path}")
+
+
 def show(title, memory, rows):
     print(f"\n## {title}\n\n| | seconds | {memory} | ten times the input: seconds | MB |")
     print("| --- | --- | --- | --- | --- |")
@@ -106,8 +155,10 @@ def trajectory(size):
     return times, np.column_stack([np.sin(0.37 * times), 0.6 * np.sin(0.11 * times)])
 
 
-def commands():
-    rows = {line: measure_command(line) for line in UNSIZED}
+def commands(stack):
+    rows = measure_stack(stack) | {"flash": measure_flash()}
+    rows |= {line: measure_start(line) for line in ("dashboard", "plotjuggler --port 0")}
+    rows |= {line: measure_command(line) for line in UNSIZED}
     for size in (1, 10):
         table = np.column_stack(trajectory(size))
         np.savetxt(f"path{size}.csv", table, "%.5f", ",", header="time,y1,y2", comments="")
@@ -115,16 +166,21 @@ def commands():
             figures = measure_command(line.format(size=size, seconds=USUAL_S * size))
             if line not in UNSIZED:
                 rows.setdefault(line.format(size="", seconds=USUAL_S), []).extend(figures)
+    assert {line.split()[0] for line in rows} >= command_files().keys()
     show(f"Commands; the usual input is {USUAL_S} s of `rc`", "peak MB", rows)
 
 
-def calls(client):
+def calls(client, arm):
     def learner(size):
         def law(tick):
             tick.table("table", np.random.default_rng(size).normal(size=(100_000 * size, 1)))
             return tick.applied
 
         return build_controller(client.rig, law)
+
+    def visit():
+        with Client("rig.toml") as visitor:
+            visitor.status()
 
     unsized = {
         "status()": client.status,
@@ -133,8 +189,20 @@ def calls(client):
         "set()": lambda: client.set(y1=0.1),
         "stop()": client.stop,
         "clear()": client.clear,
+        "abort()": client.abort,
+        "unload()": client.unload,
+        "reload()": client.reload,
+        "zero()": arm.zero,
+        "observe()": lambda: arm.observe(x=0.5, y=0.5),
+        "learning()": lambda: arm.learning("freeze"),
+        "subscribe()": lambda: client.subscribe().close(),
+        "close(), with Client() and status()": visit,
     }
     rows = {name: measure_call(call) for name, call in unsized.items()}
+    client.arm()
+    client.request("begin")
+    rows |= {"pause()": measure_call(client.pause), "resume()": measure_call(client.resume)}
+    client.stop()
     for size in (1, 10):
         content, (_, path), seconds = learner(size), trajectory(size), USUAL_S * size
         sized = {
@@ -151,13 +219,17 @@ def calls(client):
                 client.arm()
             rows.setdefault(name, []).extend(measure_call(call))
         client.stop()
+    public = {name for name, _ in inspect.getmembers(Client, inspect.isfunction) if name[0] != "_"}
+    assert {name.partition("(")[0] for name in rows} >= public
     show("Client calls", "MB allocated", rows)
 
 
 def run():
-    for preset in ("wheel", "arm"):
-        write_preset(preset, Path(f"{preset}.toml"))
+    write_preset("wheel", Path("wheel.toml"))
     Path("design.py").write_text(DESIGN)
-    with Stack(write_preset("rc", Path("rig.toml"))) as stack:
-        commands()
-        calls(stack.client)
+    with (
+        Stack(write_preset("arm", Path("arm.toml"), CAMERA | {"board.port": "arm.tty"})) as arm,
+        contextlib.closing(Stack(write_preset("rc", Path("rig.toml")))) as stack,
+    ):
+        commands(stack)
+        calls(stack.client, arm.client)

@@ -14,8 +14,9 @@ from tests.bench.scoring import figure, heading
 
 TICKS = 5000
 NATIVE = {"board.model": "native"}
-SUBSCRIBER = "from looprig import Client\nfor _ in Client('loaded.toml').subscribe(): pass"
-LOADER = "from looprig import Client\nwhile True: Client('loaded.toml').load('network.onnx')"
+CLIENT = "from looprig import Client\nclient = Client('loaded.toml')\n"
+SUBSCRIBER = CLIENT + "for _ in client.subscribe(timeout_s=30): pass"
+LOADER = CLIENT + "for _ in range(5000): client.load('network.onnx')"
 VIEWER = Path(__file__).parent / "loop/viewer.py"
 
 
