@@ -59,7 +59,10 @@ def run(arguments: Namespace) -> Report:
     tables = [table for table in (errors, steps) if len(table) > 1]
     figure = tracking_figure(rig, shown, rig.name)
     save_figure(figure, output, force=arguments.force, tables=tables)
-    text = "\n\n".join([*map(aligned, tables), f"The plot is in {output}."])
+    ending = f"The plot is in {output}."
+    if any(len(each["steps"]) > MOST_LISTED_STEPS for each in described):
+        ending = f"These are a run's first {MOST_LISTED_STEPS} steps; --json has all.\n{ending}"
+    text = "\n\n".join([*map(aligned, tables), ending])
     return Report({"file": output, "runs": described}, text)
 
 
