@@ -110,6 +110,10 @@ SAME = {
     "ms in a units row": timed("time", lambda t: f"{1000 * t:.0f}").replace("y2", "y2\nms,V,V"),
     "millis": timed("millis", lambda t: f"{1000 * t:.0f}"),
     "micro sign": timed("Zeit/µs", lambda t: f"{1e6 * t:.0f}"),
+    "micro sign in a code page": timed("t (µs)", lambda t: f"{1e6 * t:.0f}").encode("cp1252"),
+    "prefix apart": timed("Time (milli seconds)", lambda t: f"{1000 * t:.0f}"),
+    "prefix in camel case": timed("timeMicroSeconds", lambda t: f"{1e6 * t:.0f}"),
+    "symbol apart": timed("time (m s)", lambda t: f"{1000 * t:.0f}"),
     "minutes": timed("elapsed [min]", lambda t: repr(t / 60)),
     "unix ms": timed("timestamp", lambda t: f"{1.7e12 + 1000 * t:.0f}"),
     "ros": timed("%time", lambda t: f"{1.7e18 + 1e9 * t:.0f}"),
@@ -185,6 +189,10 @@ SETTLED = [
     ("y\n1\n3\n", "--row-rate", {"row_rate": 4}, [0, 0.25], [1, 3]),
     ("t (ticks),y\n0,1\n2,3\n", "--time-unit", {"time_unit": "ms"}, [0, 0.002], [1, 3]),
     ("t (10 ms),y\n0,1\n2,3\n", "--time-unit", {"time_unit": "s"}, [0, 2], [1, 3]),
+    *(
+        (f"{title},y\n0,1\n2,3\n", "--time-unit", {"time_unit": "ms"}, [0, 0.002], [1, 3])
+        for title in ("run_m_sec", "Time (s) x1000", "time (thousandths of a second)")
+    ),
     ("time_ticks,y\n0,1\n2,3\n", "--time-unit", {"time_unit": "s"}, [0, 2], [1, 3]),
     ("t,y\n45352,1\n45352.03125,3\n", "--time-unit d", {"time_unit": "d"}, [0, 2700], [1, 3]),
     ("t,y\n10:00,1\n10:30,3\n", "--time-unit min", {"time_unit": "min"}, [0, 1800], [1, 3]),
@@ -315,6 +323,7 @@ def test_a_log_is_matched_by_name_map_and_unit():
         ("y1_mW", "W", 0.002, "Converting"),
         ("y1 (ml/s)", "L/min", 0.12, "Converting"),
         ("y1 (°F)", "K", 256.4833, "Converting"),
+        ("y1 (\ufffdm)", "mm", 0.002, "Converting"),
         ("y1 (counts)", "V", 2, "Taking"),
         ("y1 (Lux)", "lux", 2, ""),
     ],

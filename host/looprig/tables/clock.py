@@ -17,6 +17,8 @@ TIME_WORDS |= {"zeit", "tiempo", "tempo", "tijd", "tid", "czas", "время", "
 # These are also the names of other things, so such a column must rise to be the time.
 HINTS = {"temps", "ts", "tt", "tout", "stamp", "clock", "epoch", "uptime", "runtime", "date"}
 FILLERS = {"in", "unix", "utc", "rel", "relative", "stamp"}
+# Words that make a unit another one, as in time_m_sec, time x100 s and tenths of a second.
+SCALED = re.compile(r"\b([mμun] s(ecs?)?|x?10+|centi|deci|(ten|hundred|thousand)ths?)\b")
 # Unix time in seconds between the years 2001 and 2096.
 EPOCH_S = (1e9, 4e9)
 # A spreadsheet's dates between the years 2000 and 2064.
@@ -169,17 +171,23 @@ def _may_be_time(column: Column) -> bool:
 
 
 def _stated_unit_s(column: Column) -> float | None:
-    words = words_of(column.unit or column.name)
-    units = [SECONDS[word] for word in words if word in SECONDS]
+    if plain_s := seconds_in(column.unit):
+        return plain_s
+    units = [SECONDS[word] for word in words_of(column.unit or column.name) if word in SECONDS]
     # Neither "10 ms" nor "h:mm" is a plain unit.
-    return units[-1] if units and not re.search(r"[\d:]", column.unit) else None
+    is_plain = not re.search(r"[\d:]", column.unit) and not _is_scaled(column)
+    return units[-1] if units and is_plain else None
+
+
+def _is_scaled(column: Column) -> bool:
+    return bool(SCALED.search(" ".join(words_of(column.title))))
 
 
 def _check_may_be_seconds(column: Column, values: Floats) -> None:
     words = words_of(column.name)
     has_suffix = len(words) > 1 and words[0] in TIME_WORDS and not is_time_title(column.name)
-    if unit := column.unit.strip("- ") or (words[-1] if has_suffix else ""):
-        raise Unclear(f"has its time in {unit!r}. Say what that is with --time-unit.")
+    if column.unit.strip("- ") or has_suffix or _is_scaled(column):
+        raise Unclear(f"has its time in an unknown unit, in {column}. Give it with --time-unit.")
     if SERIAL_DAYS[0] < values[0] < SERIAL_DAYS[1] and len(values) > 1:
         step = float(values[1] - values[0])
         if 0 < step < 0.05 and not math.isclose(step, round(step, 4), rel_tol=1e-4):

@@ -37,6 +37,8 @@ QUANTITIES: list[dict[str, float]] = [
 OFFSETS = {"k kelvin": -273.15, "degf °f f fahrenheit": -160 / 9}
 # As the end of a name these are more often words, as in flow_in and motor_rev.
 ALSO_WORDS = {"in", "n", "rev", "turns"}
+LOST_MICRO = re.compile(r"(?<![^\W_])\ufffd(?=(?:s|sec|m|V|A)(?![^\W_]))")
+PREFIX_APART = re.compile(r"(milli|micro|nano)[\W_]+(?=s)")
 KNOWN = {
     spelling: (quantity, factor, OFFSETS.get(spellings, 0))
     for quantity, units in enumerate(QUANTITIES)
@@ -63,12 +65,15 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
 
 
 def words_of(title: str) -> list[str]:
-    """`cycSecs`, `cyc_secs` and `CYC SECS` all give cyc and secs."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title)
-    return re.findall(r"[^\W_]+", spaced.casefold())
+    """`cycSecs`, `cyc_secs` and `CYC SECS` all give cyc and secs. A prefix stays on its unit."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", _with_signs(title))
+    return re.findall(r"[^\W_]+", PREFIX_APART.sub(r"\1", spaced.casefold()))
 
 
 def _spelling(unit: str) -> str:
-    # The degree sign of a file in a Windows code page arrives as the replacement character.
-    degrees = re.sub(r"[\ufffdº](?=[CF]?$)", "°", unit)
-    return re.sub(r"[\s.·*]", "", unicodedata.normalize("NFKC", degrees).casefold())
+    return re.sub(r"[\s.·*]", "", unicodedata.normalize("NFKC", _with_signs(unit)).casefold())
+
+
+def _with_signs(text: str) -> str:
+    """From a file in a Windows code page, ° and µ arrive as the replacement character."""
+    return re.sub(r"[\ufffdº](?=[CF]?$)", "°", LOST_MICRO.sub("μ", text))
