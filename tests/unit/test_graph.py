@@ -29,6 +29,11 @@ EXPRESSIONS = {
     "keepdims": lambda x: x / np.sum(x * x, axis=-1, keepdims=True),
     "broadcast": lambda x: np.broadcast_to(x[0], (4, 2)) + np.zeros_like(x[0]),
     "computed index": lambda x: x[(x[:, 0] > 0).astype(np.int64)],
+    "flat take": lambda x: np.take(x, [1, 4]) + x.take([2, 0], axis=0),
+    "several axes": lambda x: np.sum(x.reshape(3, 1, 2), axis=(0, 2)),
+    "one-sided and repeated bounds": lambda x: np.clip(x, 0, None) + np.clip(x[0, 0], [0, 0], 1),
+    "neutral constants": lambda x: (0 - x) * 1 + np.ones((3, 2)) * x[0] - 0 + 1 / x / np.ones(2),
+    "matrix times vector": lambda x: np.outer(x, x[0]) @ x[1] + (MATRIX @ x[:, 0]).sum(),
     "transpose": lambda x: np.transpose(x.reshape(1, 3, 2), (2, 0, 1)),
 }
 
@@ -99,6 +104,15 @@ def test_repeated_and_unused_nodes_are_left_out():
     assert operators(law) == ["Sin", "Add"]
 
 
+def test_neutral_constants_and_equal_bounds_cost_nothing():
+    assert operators(lambda tick: np.clip(np.ones(2) * tick.y / 1 + 0, [0, 0], [2, 2])) == ["Clip"]
+
+
+def test_a_state_that_is_never_stored_keeps_its_seed():
+    controller = Controller(build_controller(RIG, lambda tick: tick.state("first", seed=tick.y)))
+    assert [controller.step([y, 0], [[0, 0]])[0] for y in (0.1, 0.2, 0.3)] == [0.1] * 3
+
+
 def test_a_list_of_scalars_is_a_command():
     controller = Controller(build_controller(RIG, lambda tick: [tick.y[1], 0.25]))
     assert controller.step([0.0, 0.125], [[0, 0]]).tolist() == [0.125, 0.25]
@@ -131,8 +145,10 @@ def test_a_reset_reseeds_states_and_keeps_what_was_learned():
         (lambda tick: tick.y if tick.reset else -tick.y, "numpy.where"),
         (lambda tick: np.array([tick.y[0], tick.y[1]]), "numpy.stack"),
         (lambda tick: tick.store("a", tick.y), "declare 'a'"),
+        (lambda tick: tick.store("a", tick.table("a", [1.0])), "with `state` or `learned`"),
+        (lambda tick: tick.y[tick.y > 0], "for a mask use numpy.where"),
         (lambda tick: tick.y[:1], r"give it shape \(2,\)"),
-        (lambda tick: tick.state("a", tick.y) + tick.state("a", tick.y), "declared twice"),
+        (lambda tick: tick.state("a", tick.y) + tick.learned("a", 0.0), "declared twice"),
     ],
 )
 def test_a_law_that_cannot_be_a_graph_says_why(law, message):

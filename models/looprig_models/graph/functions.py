@@ -19,11 +19,14 @@ def _where(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 def _clip(values: Any, low: Any, high: Any) -> Any:
-    if isinstance(low, Signal) or isinstance(high, Signal) or np.size(low) * np.size(high) > 1:
+    """One node where each bound is the same for all values, and else two."""
+    if low is None or high is None:
+        return np.minimum(values, high) if low is None else np.maximum(values, low)
+    if any(isinstance(bound, Signal) or np.unique(bound).size != 1 for bound in (low, high)):
         return np.minimum(np.maximum(values, low), high)
     example = np.clip(values.example, low, high)
-    inputs = Signal.as_type([values, np.squeeze(low), np.squeeze(high)], example.dtype)
-    return values.emit("Clip", inputs, example.reshape(values.shape))
+    inputs = [np.broadcast_to(values, example.shape), np.ravel(low)[0], np.ravel(high)[0]]
+    return values.emit("Clip", Signal.as_type(inputs, example.dtype), example)
 
 
 def _concatenate(parts: Sequence[Any], axis: int = 0) -> Any:
@@ -66,10 +69,14 @@ def _broadcast_to(values: Signal, shape: Any) -> Any:
     return values.emit("Expand", [values, np.array(example.shape, np.int64)], example)
 
 
+def sum_of_squares(values: Signal) -> Any:
+    return values.emit("ReduceSumSquare", [values], np.zeros((), values.dtype), keepdims=0)
+
+
 def _reduction(function: Callable[..., Any], operator: str) -> Callable[..., Any]:
-    def reduce(values: Signal, axis: int | None = None, keepdims: bool = False) -> Any:
+    def reduce(values: Signal, axis: Any = None, keepdims: bool = False) -> Any:
         example = function(values.example, axis=axis, keepdims=keepdims)
-        axes = [] if axis is None else [np.array([axis], np.int64)]
+        axes = [] if axis is None else [np.array(axis, np.int64, ndmin=1)]
         inputs = [values.astype(example.dtype), *axes]
         return values.emit(operator, inputs, example, keepdims=int(keepdims))
 
@@ -95,7 +102,7 @@ FUNCTIONS.update(
             left @ right if np.shape(left) and np.shape(right) else left * right
         ),
         np.hstack: _hstack,
-        np.linalg.norm: lambda values: np.sqrt(np.sum(values * values)),
+        np.linalg.norm: lambda values: np.sqrt(sum_of_squares(values)),
         np.sum: _reduction(np.sum, "ReduceSum"),
         np.mean: _reduction(np.mean, "ReduceMean"),
         np.prod: _reduction(np.prod, "ReduceProd"),

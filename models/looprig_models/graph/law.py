@@ -56,12 +56,14 @@ class Tick:
     def state(self, name: str, seed: Any) -> Any:
         """What `store` kept at the last tick, or `seed` on taking over."""
         kept = self._declare(names.STATE, name, np.zeros(np.shape(example_of(seed))))
-        return np.where(self.reset, seed, kept)
+        self.store(name, seeded := np.where(self.reset, seed, kept))
+        return seeded
 
     def learned(self, name: str, initial: ArrayLike) -> Any:
         """Like a state, but it outlives resets and restarts, and can be frozen."""
         self.initial[names.LEARNED + name] = array = np.array(initial, float)
-        return self._declare(names.LEARNED, name, array)
+        self.store(name, kept := self._declare(names.LEARNED, name, array))
+        return kept
 
     def table(self, name: str, initial: ArrayLike) -> Any:
         """A learned array too large to copy each tick. Change it with `store_rows`."""
@@ -70,28 +72,29 @@ class Tick:
 
     def store(self, name: str, value: Any) -> None:
         """Sets a state or a learned value for the next tick."""
-        declared = self._find(name)
+        declared = self._find(name, names.STATE, names.LEARNED)
         self.outputs[names.NEXT + declared.name] = _shaped(value, declared.shape, name)
 
     def store_rows(self, name: str, rows: Any, values: Any) -> None:
         """Sets `table[rows] = values` for the next tick."""
-        table = self._find(name)
+        table = self._find(name, names.TABLE)
         self.outputs[names.ROWS + table.name] = rows.astype(np.int64)
         self.outputs[names.NEXT + table.name] = _shaped(values, rows.shape + table.shape[1:], name)
 
-    def _find(self, name: str) -> Signal:
-        if name not in self._declared:
-            raise ValueError(f"declare {name!r} with `state`, `learned` or `table` before storing")
+    def _find(self, name: str, *kinds: str) -> Signal:
+        if name not in self._declared or not self._declared[name].name.startswith(kinds):
+            ways = " or ".join(f"`{kind.removesuffix('.')}`" for kind in kinds)
+            raise ValueError(f"declare {name!r} with {ways} before storing it this way")
         return self._declared[name]
 
     def _input(self, name: str, example: Any) -> Any:
         return Signal(self.tape, self.tape.input(name, example), example)
 
     def _declare(self, kind: str, name: str, example: Floats) -> Any:
-        signal = self._declared[name] = self._input(kind + name, example)
-        if kind != names.TABLE:
-            self.outputs[names.NEXT + signal.name] = signal
-        return signal
+        if name in self._declared:
+            raise ValueError(f"{name!r} is declared twice")
+        self._declared[name] = self._input(kind + name, example)
+        return self._declared[name]
 
 
 def build_controller(

@@ -12,6 +12,7 @@ import onnx
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
+from looprig_models.graph.shortcuts import SHORTCUTS
 from looprig_models.graph.tape import Tape
 
 # onnxruntime has no float64 kernels for the inverse trigonometric functions, tan or erf.
@@ -77,6 +78,8 @@ class Signal(NDArrayOperatorsMixin):
             example = ufunc(*map(example_of, inputs))
         common = np.result_type(*map(example_of, inputs))
         operands = self.as_type(inputs, common if example.dtype == bool else example.dtype)
+        if ufunc in SHORTCUTS and (cheaper := SHORTCUTS[ufunc](*operands)) is not None:
+            return cheaper
         return self.emit(UFUNCS[ufunc], operands, example)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
@@ -96,7 +99,7 @@ class Signal(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         """Any constant index, or a signal of integers that picks along the first axis."""
         if isinstance(index, Signal):
-            return self.take(index)
+            return self.take(index, 0)
         wanted = np.arange(self.size).reshape(self.shape)[index]
         if wanted.size == self.size and np.array_equal(np.ravel(wanted), np.arange(self.size)):
             return self.reshape(wanted.shape)
@@ -107,7 +110,11 @@ class Signal(NDArrayOperatorsMixin):
         places = np.stack(np.unravel_index(wanted, self.shape), axis=-1).astype(np.int64)
         return self.emit("GatherND", [self, places], self.example[index])
 
-    def take(self, indices: Any, axis: int = 0) -> Any:
+    def take(self, indices: Any, axis: int | None = None) -> Any:
+        if isinstance(indices, Signal) and indices.dtype.kind != "i":
+            raise TypeError("only signals of integers can index: for a mask use numpy.where")
+        if axis is None:
+            return self.ravel().take(indices, 0)
         example = self.example.take(np.zeros(np.shape(example_of(indices)), int), axis)
         return self.emit("Gather", [self, *self.as_type([indices], np.int64)], example, axis=axis)
 

@@ -67,7 +67,8 @@ class _PackedTick(Tick):
         self.parts = packing.unpack(self._input(STATE + PACKED, np.zeros(packing.size)))
 
     def state(self, name: str, seed: Any) -> Any:
-        return np.where(self.reset, seed, self.parts[name])
+        self.parts[name] = np.where(self.reset, seed, self.parts[name])
+        return self.parts[name]
 
     def store(self, name: str, value: Any) -> None:
         if name in self.parts:

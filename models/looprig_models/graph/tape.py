@@ -19,8 +19,6 @@ class Tape:
         self._nodes: dict[tuple[object, ...], onnx.NodeProto] = {}
 
     def input(self, name: str, example: NDArray[Any]) -> str:
-        if name in self._inputs:
-            raise ValueError(f"{name!r} is declared twice")
         self._inputs[name] = example
         return name
 
