@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from looprig import Controller, InputError
 from looprig_models.adaptive import build_adaptive
+from looprig_models.adaptive.design import Design
 from looprig_models.plants.arm import Arm
 from looprig_models.simulation import SimulatedRig, simulate
 from looprig_models.simulation.camera import Camera
@@ -50,8 +51,9 @@ def test_it_recovers(practised, change):
         {"edit": rods([0.5, 0.5], [2.5, 1.5]) | {"delay_ticks": 7}},
         {"edit": TRACK_JOINTS},
         {"edit": {"rate_hz": 200, "delay_ticks": 1}},
+        {"edit": {"rate_hz": 100, "delay_ticks": 2}},
     ],
-    ids=["three links", "too light for its damping", "heavy and late", "joints", "200 Hz"],
+    ids=["three links", "too light", "heavy and late", "joints", "200 Hz", "20 ms of delay"],
 )
 def test_other_arms(options):
     reaching = Reaching(seed=8, **options)
@@ -130,6 +132,12 @@ def test_units_and_signs_come_from_the_rig_file():
     np.testing.assert_allclose(run.truth[-1, 2:], targets[-1], atol=0.3)
 
 
+def test_degrees_are_degrees_whatever_the_joints_travel():
+    edit = {"sensor.0.unit": "deg", "sensor.0.encoder.units_per_turn": 360}
+    design = Design(preset_rig("arm", edit | {"sensor.0.limits": [0, 90]}), False, {})
+    assert design.angles(np.array([45.0, 1.0, 0.0, 0.0])) == pytest.approx([np.pi / 4, 1])
+
+
 def test_it_keeps_the_joints_inside_their_limits():
     reaching = Reaching(edit={"sensor.0.limits": [0.0, 1.0], "sensor.1.limits": [0.5, 2.0]})
     runs = [reaching.hold(target, 1.2) for target in ([0.7, -0.5], [-0.3, 0.1], [0.8, 0.3])]
@@ -196,6 +204,7 @@ def test_the_same_rig_gives_the_same_file():
         ({"sensor.0.tracked": True}, "2 joints cannot follow 3"),
         ({"sensor.3.tracked": False, "adaptive.jacobian": "lengths"}, "planar arm"),
         ({"rate_hz": 20}, "100 or more"),
+        ({"rate_hz": 100, "delay_ticks": 5}, "Lower `delay_ticks`"),
     ],
 )
 def test_a_rig_that_does_not_fit_is_explained(edit, message):

@@ -34,8 +34,7 @@ def classic_command(tick: Tick, design: Design) -> Any:
     parts = fuse(filter_and_weigh, r=tick.r, hand=arm.hand, q=q, filtered=filtered)
     tick.store("filtered", parts["filtered"])
     pull = parts["force"] if design.tracks_joints else parts["force"] @ arm.jacobian
-    if (design.direction < 0).any():
-        pull = design.direction * pull
+    pull = design.direction * pull
     feedback = pull - parts["braking"]
     if arm.doubt is not None:
         probing = probing_speed(tick, design, arm.doubt, parts["force"] / kp)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from looprig_models.graph.functions import sum_of_squares
 from looprig_models.runtime.arrays import Floats
 from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.rig import Rig
@@ -19,8 +20,10 @@ BEST = {
 # The furthest step that the text finishes.
 PAPER = BEST | {"feedback": "pd", "jacobian": "lengths"}
 SLOWEST_RATE_HZ = 100
+LONGEST_LAG_S = 0.05
 PLANNING_HZ = 250
 SPEED_FILTER_S = 0.002
+RADIAN = {"rad": 1.0} | dict.fromkeys(["deg", "degree", "degrees", "°"], math.degrees(1))
 
 
 class Design:
@@ -37,6 +40,12 @@ class Design:
                 f"An arm needs a fast loop. Set `rate_hz` to {SLOWEST_RATE_HZ} or more."
             )
         resolved = self.settings.feedback == "resolved"
+        self._lag_s = (rig.delay_ticks + 1) * rig.period_s + SPEED_FILTER_S
+        if resolved and self._lag_s > LONGEST_LAG_S:
+            raise InputError(
+                f"A torque would lag its joint by {self._lag_s:.3g} s, and the most is "
+                f"{LONGEST_LAG_S} s. Lower `delay_ticks`, or raise `rate_hz`."
+            )
         self.ticks = max(1, round(rig.rate_hz / PLANNING_HZ)) if resolved else 1
         self.period_s = self.ticks * rig.period_s
         """Between two steps of learning and planning."""
@@ -47,10 +56,8 @@ class Design:
         self.joints = len(names)
         self.joint_indices = [rig.sensor_names.index(name) for name in names]
         sensors = [rig.sensors[index] for index in self.joint_indices]
-        self.radian = np.array(
-            [1 if s.unit == "rad" else s.span / math.tau for s in sensors], float
-        )
-        """A radian in each joint sensor's units. Where they are others, its travel is one turn."""
+        self.radian = np.array([RADIAN.get(each.unit, each.span / math.tau) for each in sensors])
+        """A radian in each joint sensor's units. In an unknown unit, its travel is one turn."""
         self.travel = np.transpose([sensor.travel for sensor in sensors]) / self.radian
         self.limits = np.transpose([sensor.bounds for sensor in sensors]) / self.radian
         self.reach = np.array([sensor.span / 2 for sensor in rig.tracked])
@@ -62,8 +69,7 @@ class Design:
         """The sign of the torque that raises each joint's sensor."""
 
     def angles(self, y: Any) -> Any:
-        q = y[self.joint_indices]
-        return q / self.radian if (self.radian != 1).any() else q
+        return y[self.joint_indices] / self.radian
 
     def damping(self) -> Floats:
         """The text's K_v, for each radian a second, with the sign of the motor."""
@@ -85,19 +91,22 @@ class Design:
             )
         return np.array(values)
 
+    def haste(self, tolerated_s: float) -> float:
+        """The share left of a gain that suits a lag of up to `tolerated_s` from joint to torque."""
+        return min(1.0, tolerated_s / self._lag_s)
+
     def smoothing(self, time_constant_s: float) -> float:
         """The share of the gap that a low-pass closes at each tick."""
         return self.period_s / (self.period_s + time_constant_s)
 
     def size_squared(self, movement: Any) -> Any:
         """Of a movement of the hand, as a share of its reach."""
-        return (movement * movement * self.reach**-2).sum()
+        return sum_of_squares(movement / self.reach)
 
     def saturate(self, wanted: Any) -> tuple[Any, Any]:
         """The command, and 1 for each joint where it is the one wanted, else 0."""
         low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
-        alike = np.ptp(low) == np.ptp(high) == 0  # Then one node does it.
-        command = np.clip(wanted, low[0], high[0]) if alike else np.clip(wanted, low, high)
+        command = np.clip(wanted, low, high)
         return command, (command == wanted).astype(float)
 
     def _find_joints(self) -> list[str]:

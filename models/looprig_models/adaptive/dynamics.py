@@ -8,6 +8,7 @@ import numpy as np
 from looprig_models.adaptive.design import Design
 from looprig_models.adaptive.neurons import Neurons
 from looprig_models.graph import Tick
+from looprig_models.graph.functions import sum_of_squares
 from looprig_models.runtime.arrays import Floats
 
 GRAVITY = 9.81
@@ -38,8 +39,7 @@ def dynamics(tick: Tick, design: Design, q: Any) -> Dynamics:
 
     def learn(more: Any) -> None:
         if kind == "neurons":  # This frees the rate from the number of neurons.
-            energy = functions.emit("ReduceSumSquare", [functions], np.zeros(()), keepdims=0)
-            more = more / energy
+            more = more / sum_of_squares(functions)
         tick.store("dynamics", decoders + more.reshape(-1, 1) * functions)
 
     # onnxruntime does this several times as fast as the matrix product.

@@ -15,6 +15,7 @@ from looprig_models.adaptive.design import Design
 from looprig_models.adaptive.filters import change
 from looprig_models.adaptive.jacobians import Form
 from looprig_models.graph import Tick
+from looprig_models.graph.functions import sum_of_squares
 
 MEMORY_S = 0.1
 LEAST_TURN_RAD = 0.01
@@ -83,7 +84,7 @@ def learn_from_prediction(
 def _gather(tick: Tick, design: Design, form: Form, weights: Any, seen: Sighting) -> Evidence:
     turned = change(tick, "last_seen", seen.angles)
     # A jump that no joint explains, as when the camera is knocked, says nothing about J.
-    smooth = design.size_squared(seen.moved) < JUMP**2 + LONGEST_LEVER**2 * (turned @ turned)
+    smooth = design.size_squared(seen.moved) < JUMP**2 + LONGEST_LEVER**2 * sum_of_squares(turned)
 
     def recent(name: str, step: Any) -> Any:
         before = tick.state(name, seed=np.zeros(step.shape))
@@ -95,6 +96,6 @@ def _gather(tick: Tick, design: Design, form: Form, weights: Any, seen: Sighting
     return Evidence(
         regressor=recent("regressor", functions * (form.rates @ turned)),
         movement=recent("movement", seen.moved),
-        moving=(turn @ turn > LEAST_TURN_RAD**2).astype(float),
+        moving=(sum_of_squares(turn) > LEAST_TURN_RAD**2).astype(float),
         velocity=form.jacobian(weights, functions) @ seen.speed,
     )

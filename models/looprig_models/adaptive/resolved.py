@@ -21,6 +21,7 @@ ACCELERATION_LIMIT = 0.7
 POSTURE = 0.1
 
 LEAST_HOLDING_RATE = 8.0
+TOLERATED_LAG_S = 0.02
 PLAN_S = 0.012
 SLOWING = 8.0
 """A Jacobian that is wrong all the time divides the approach rate by one more than this."""
@@ -54,16 +55,17 @@ def _plan(design: Design, tick: Tick) -> tuple[Any, Any, Any, Any]:
 
     The damping comes twice: for the joints' low-passed angles, and as a gain on the sensors.
     """
-    rate, period_s = design.settings.approach_rate, design.period_s
+    haste, period_s = design.haste(TOLERATED_LAG_S), design.period_s
+    rate = haste * design.settings.approach_rate
     q = design.angles(tick.y)
     arm, load = kinematics(tick, design, q), dynamics(tick, design, q)
     planned = tick.state("planned_speed", seed=np.zeros(design.joints))
     limit = ACCELERATION_LIMIT * rate**2
-    gap = _wanted_speed(tick, design, q, arm) - planned
+    gap = _wanted_speed(tick, design, q, arm, rate) - planned
     acceleration = np.clip(gap / (PLAN_S + period_s), -limit, limit)
     tick.store("planned_speed", planned + period_s * acceleration)
 
-    holding_rate = max(rate, LEAST_HOLDING_RATE)  # A gentler arm must not be a softer one.
+    holding_rate = max(rate, haste * LEAST_HOLDING_RATE)  # A gentler arm must not be a softer one.
     inertia = learned_inertia(tick, design, q)
     speed = change(tick, "last_angles", q) / period_s
     damping = tolerated_damping(tick, design, speed) + SPEED_LOOP * holding_rate * inertia
@@ -93,8 +95,8 @@ def _is_learning(tick: Tick, design: Design) -> Any:
     return change(tick, "last_clock", clock) > 0
 
 
-def _wanted_speed(tick: Tick, design: Design, q: Any, arm: Kinematics) -> Any:
-    rate, target = design.settings.approach_rate, tick.r[0]
+def _wanted_speed(tick: Tick, design: Design, q: Any, arm: Kinematics, rate: Any) -> Any:
+    target = tick.r[0]
     error = target - arm.hand
     # A step of the target is no speed to follow.
     fastest = FASTEST_TARGET_PER_S * design.reach
