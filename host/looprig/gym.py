@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from looprig_models.importing.actions import Actions
 from looprig_models.importing.observation import Observation, usual_terms
 from looprig_models.plants import Plant
-from looprig_models.runtime.arrays import Floats
+from looprig_models.runtime.arrays import Floats, as_rows
 from looprig_models.simulation import SimulatedRig
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig, load_rig
@@ -94,18 +94,7 @@ class RigEnv(gymnasium.Env[Vector, Vector]):
         if self._target is None:
             return _random_setpoints(self.rig, bench.y, self.np_random)
         given = self._target(self.np_random) if callable(self._target) else self._target
-        rows = np.asarray(given, float)
-        rows = rows[:, None] if rows.ndim == 1 else rows
-        if (
-            rows.shape[1:] != (len(self.rig.tracked),)
-            or not len(rows)
-            or not np.isfinite(rows).all()
-        ):
-            raise InputError(
-                f"`target` has shape {np.shape(given)}. Give it finite values, with a row for each "
-                f"tick and a column for each of {', '.join(self.rig.tracked_names)}."
-            )
-        return rows
+        return as_rows(given, "target", self.rig.tracked_names)
 
 
 class _Episode:

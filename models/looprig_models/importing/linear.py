@@ -45,8 +45,8 @@ def import_system(rig: Rig, system: Any, *, observe: Sequence[str] | str | None 
     slow, integrators = _integrators(a, max(rig.period_s / SLOWEST_MODE_S, POLE_ROUNDING))
     identity = np.eye(len(a))
     resting = np.linalg.solve(identity - a + slow, (identity - slow) @ b)
+    # It moves the integrators so that the outputs change by a given amount.
     shift = integrators @ np.linalg.pinv(c @ integrators, rtol=1e-9)
-    """Moves the integrators so that the outputs change by a given amount."""
     low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
 
     def seed(seen: Any, rest: Any, applied: Any) -> Parts:
