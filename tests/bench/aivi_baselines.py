@@ -2,13 +2,13 @@
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec.structs import astuple
 from scipy.signal import TransferFunction
 
 from looprig_models.aivi.choice import Chooser
-from looprig_models.aivi.learning import build_law
 from looprig_models.aivi.pid import PidTuner
 from looprig_models.aivi.search import descend
 from looprig_models.aivi.task import Task
@@ -38,7 +38,7 @@ class Baselines:
             return Settings(penalties, penalties, np.inf, 10 ** point[1], 0.0, 1.0)
 
         def build(point):
-            return build_law(self.task, self.model, chooser.designer.law(settings(point)))
+            return chooser.designer.controller(settings(point))
 
         def predicted(point, loaded):
             verdict = chooser.analyse(settings(point))
@@ -62,12 +62,7 @@ class Baselines:
         gains = axes[:-2].reshape(3, -1, len(axes)).sum(axis=1)
         directions = np.vstack([gains.sum(axis=0), 4 * axes[-1], gains, axes[-2]]) * 0.2
         for loaded in (False, True):
-            yield self._tune(
-                lambda point: build_law(self.task, self.model, tuner.law(wiring, point), "pid"),
-                [start],
-                directions,
-                loaded,
-            )
+            yield self._tune(partial(tuner.controller, wiring), [start], directions, loaded)
 
     def _tune(self, build, starts, directions, loaded):
         def cost(point, _):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from looprig_models.aivi.search import barrier
 from looprig_models.aivi.task import LOAD, Score, Task, frequency_response
 from looprig_models.identification import Model
 from looprig_models.identification.state_space import Spectrum, StateSpace, signals
@@ -74,13 +75,16 @@ def is_settling(a: Floats) -> bool:
 def disk_margin(sensitivity: Spectrum) -> float:
     """Every actuator's gain may change at once, by a factor up to (2 + this) / (2 - this).
 
-    The largest eigenvalue of the entries' sizes bounds the structured singular value.
+    The largest singular value bounds the structured one, whatever each actuator's scale. Scales
+    that balance the rows against the columns make that exact for two actuators.
     """
-    sizes = abs(sensitivity - np.eye(sensitivity.shape[1]) / 2) + 1e-12
-    direction = np.ones((*sizes.shape[:2], 1))
-    for _ in range(4 * (sizes.shape[1] > 1)):
-        direction = np.sqrt(direction * (sizes @ direction))
-    return float(1 / (sizes @ direction / direction).max())
+    identity = np.eye(sensitivity.shape[1])
+    balanced = sensitivity - identity / 2
+    for _ in range(len(identity) - 1):
+        coupling = abs(balanced * (1 - identity)) ** 2 + 1e-24
+        scales = (coupling.sum(axis=1) / coupling.sum(axis=2)) ** (1 / 8)
+        balanced = balanced * scales[:, :, None] / scales[:, None]
+    return float(np.linalg.eigvalsh(balanced @ balanced.conj().mT).max() ** -0.5)
 
 
 def reaction_ticks(sensitivity: Spectrum, frequencies: Floats) -> float:
@@ -89,9 +93,9 @@ def reaction_ticks(sensitivity: Spectrum, frequencies: Floats) -> float:
     return float(1 / frequencies[np.argmax(passed)])
 
 
-def fragility(margin: float, wanted: float) -> float:
+def fragility(margin: float, wanted: float, rounding: float = 0.0) -> float:
     """A cost and not a bar, since an unstable rig may leave no controller that margin."""
-    return 15 * max(float(np.log(wanted / margin)), 0.0)
+    return 15 * barrier(wanted / margin, rounding)
 
 
 def _power(response: Spectrum) -> Floats:

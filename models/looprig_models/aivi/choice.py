@@ -1,6 +1,6 @@
-"""Chooses the settings: first by linear analysis, then by rehearsal."""
+"""Searches the settings by linear analysis, on the model and on its witnesses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -14,18 +14,12 @@ from looprig_models.aivi.analysis import (
     is_settling,
     reaction_ticks,
 )
-from looprig_models.aivi.search import descend
+from looprig_models.aivi.search import ROUNDING, descend
 from looprig_models.aivi.task import Score, Task
 from looprig_models.aivi.value_iteration import Designer, Settings
 from looprig_models.identification import Model
 from looprig_models.identification.state_space import Spectrum, StateSpace, signals
 from looprig_models.runtime.arrays import Floats
-
-CALMEST = 10
-ALERT_ACTIVITY = 0.1
-"""A rig that is unlike its model may keep the observer alert all the time."""
-REHEARSAL_TICKS = 50_000
-"""All candidates together may be simulated for about this long."""
 
 
 class Verdict(NamedTuple):
@@ -48,9 +42,10 @@ class Chooser:
         self, task: Task, model: Model, witnesses: Sequence[Model], wanted_margin: float
     ) -> None:
         """`witnesses` are other fits of the same rig, on which a candidate must work too."""
-        self._task, self._wanted_margin = task, wanted_margin
+        self._task, self.wanted_margin = task, wanted_margin
         # With nothing to check the model, the rig may be much busier than predicted.
-        self._caution = 1.0 if witnesses else 1.7
+        self.caution = 1.0 if witnesses else 1.7
+        self.most_activity = task.most_activity / self.caution
         self.designer = Designer(task, model)
         self._frequencies = frequencies_for(task, model)
         self._analyses = [Analysis(task, each, self._frequencies) for each in (model, *witnesses)]
@@ -60,7 +55,7 @@ class Chooser:
         self._is_stable = cache(self._find_stability)
         self._planned = cache(self._find_planned)
 
-    def by_analysis(self) -> Floats | None:
+    def search(self) -> Floats | None:
         """None if no setting is stable."""
         analysis = self._analyses[0]
         # The penalty at which the loop would be about as fast as the reference model.
@@ -80,44 +75,11 @@ class Chooser:
         point, cost = descend(self._cost, [point], self._directions() / 2, finest=0.2, budget=150)
         return point if np.isfinite(cost) else None
 
-    def by_rehearsal(
-        self, start: Floats, ticks: int, rehearse: Callable[[Settings], Score]
-    ) -> tuple[Settings, float]:
-        """The settings and their disk margin. One rehearsal takes `ticks`.
-
-        It adds what analysis cannot see: saturation, the slopes of the curves, and the
-        observer's calm, which is one more entry at the end of the point.
-        """
-
-        def checked(point: Floats) -> tuple[Settings, float] | None:
-            settings = settings_at(point[:-1])._replace(calm=int(np.clip(point[-1], 0, CALMEST)))
-            verdict = self.analyse(settings.moods()[0])
-            if not (verdict and all(map(self.is_stable, settings.moods()))):
-                return None
-            if settings.calm and verdict.score.activity.max() > ALERT_ACTIVITY / self._caution**2:
-                return None
-            return settings._replace(alert_ticks=verdict.reaction_ticks / 4), verdict.margin
-
-        def cost(point: Floats, to_beat: float) -> float:
-            if not (found := checked(point)):
-                return np.inf
-            return rehearse(found[0]).cost(self._caution) + fragility(found[1], self._wanted_margin)
-
-        plans, moves, _, rate, *_ = (np.pad(each, ((0, 0), (0, 1))) for each in self._axes())
-        fixed, calm = np.append(start, 0.0), np.eye(len(start) + 1)[-1]
-        starts = [fixed, fixed + 2 * calm + 0.2 * rate[0]]
-        starts += [fixed + CALMEST * calm + boost * rate[0] for boost in (0.0, 0.5)]
-        directions = np.vstack([*plans, rate, moves.sum(axis=0)]) / 2
-        budget = REHEARSAL_TICKS // ticks - len(starts)
-        found = checked(descend(cost, starts, directions, finest=0.12, budget=budget)[0])
-        assert found
-        return found
-
-    def _axes(self) -> list[Floats]:
+    def axes(self) -> list[Floats]:
         return signals(self._actuators, self._actuators, 1, 1, 1, 1)
 
     def _directions(self) -> Floats:
-        plans, moves, level, rate, lasting, _ = self._axes()
+        plans, moves, level, rate, lasting, _ = self.axes()
         plan, move = plans.sum(axis=0), moves.sum(axis=0)
         # The policy and the observer can each take over the other's caution.
         trades = [move + rate / 2, move + level / 2, (rate - lasting) / 2]
@@ -128,7 +90,8 @@ class Chooser:
         verdict = self.analyse(settings_at(point))
         if verdict is None:
             return np.inf
-        cost = verdict.score.cost(self._caution) + fragility(verdict.margin, self._wanted_margin)
+        cost = verdict.score.cost(self.most_activity, ROUNDING)
+        cost += fragility(verdict.margin, self.wanted_margin, ROUNDING)
         return cost if cost < to_beat and self.is_stable(settings_at(point)) else np.inf
 
     def is_stable(self, settings: Settings) -> bool:

@@ -1,12 +1,14 @@
 """A controller that is linear between the actuators' curves, and its ONNX graph."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from looprig_models.graph import Tick
+from looprig_models.aivi.task import Task
+from looprig_models.graph import Tick, build_controller
 from looprig_models.identification import Model
 from looprig_models.identification.curves import Curve
 from looprig_models.identification.state_space import (
@@ -63,7 +65,11 @@ class Law(NamedTuple):
         step, in_force = np.vstack([self.update @ stacked, queue]), queue[:actuators]
         return StateSpace(*np.hsplit(step, [-inputs]), *np.hsplit(in_force, [-inputs]))
 
-    def trace(self, tick: Tick, rig: Rig, model: Model) -> Any:
+    def build(self, task: Task, model: Model, kind: str) -> bytes:
+        trace = partial(self._trace, rig=task.rig, model=model)
+        return build_controller(task.rig, trace, kind=kind, reference_model=task.reference_model)
+
+    def _trace(self, tick: Tick, rig: Rig, model: Model) -> Any:
         """All scaling is folded into the matrices, which leaves one or two dozen nodes."""
         data, size, depth = model.data, len(self.update), 1 + rig.delay_ticks
         y, r, queue, one = signals(len(rig.sensors), len(rig.tracked), depth * len(self.curves), 1)

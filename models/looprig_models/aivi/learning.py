@@ -1,18 +1,16 @@
 """The two ways from a model and its data to one controller: our own, and the paper's."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from looprig_models.aivi import paper
 from looprig_models.aivi.choice import Chooser
-from looprig_models.aivi.law import Law
+from looprig_models.aivi.finalists import Finalists
 from looprig_models.aivi.rehearsal import Rehearsal
 from looprig_models.aivi.task import Score, Task
 from looprig_models.aivi.validation import fit_halves, held_out_ratio
-from looprig_models.aivi.value_iteration import Settings
-from looprig_models.graph import Tick, build_controller
 from looprig_models.identification import Model
 from looprig_protocol.errors import LooprigError
 
@@ -37,20 +35,15 @@ def learn(task: Task, model: Model, rehearsal: Rehearsal) -> Learned:
     attempts = [(halves, MARGIN), (halves, CAUTIOUS_MARGIN)] if halves else []
     for witnesses, wanted_margin in [*attempts, ([], CAUTIOUS_MARGIN)]:
         chooser = Chooser(task, model, witnesses, wanted_margin)
-        if (start := chooser.by_analysis()) is None:
+        if (start := chooser.search()) is None:
             continue
-
-        def build(settings: Settings, chooser: Chooser = chooser) -> bytes:
-            return build_law(task, model, chooser.designer.law(settings))
-
-        settings, margin = chooser.by_rehearsal(
-            start, rehearsal.ticks, lambda each: rehearsal.run(build(each)).score
-        )
+        settings, margin = Finalists(chooser, rehearsal, start).best()
         alert = settings.moods()[0]
         ratio = held_out_ratio(task, model, witnesses, alert) if witnesses else None
         if ratio and ratio > WORST_HELD_OUT_RATIO:
             continue
-        if _holds(task, model, rehearsal.run(content := build(settings)).score):
+        content = chooser.designer.controller(settings)
+        if _holds(task, model, rehearsal.run(content).score):
             doubt = doubt or "The two halves of the data disagree. Record a longer log."
             return Learned(content, margin, ratio, None if witnesses else doubt)
     raise LooprigError(
@@ -75,13 +68,6 @@ def learn_as_published(
         )
     doubt = "The published method has no stability margin, and leaves an offset under load."
     return Learned(min(scores, key=lambda content: scores[content].error), None, None, doubt)
-
-
-def build_law(task: Task, model: Model, law: Law, kind: str = "aivi") -> bytes:
-    def trace(tick: Tick) -> Any:
-        return law.trace(tick, task.rig, model)
-
-    return build_controller(task.rig, trace, kind=kind, reference_model=task.reference_model)
 
 
 def _holds(task: Task, model: Model, score: Score) -> bool:

@@ -18,6 +18,7 @@ from looprig_models.aivi.task import Task
 from looprig_models.graph import Tick, build_controller
 from looprig_models.identification import Data
 from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.errors import InputError
 
 LAGS, CRITIC_UNITS, ACTOR_UNITS, ITERATIONS = 5, 100, 15, 6
@@ -42,9 +43,7 @@ def iterate(task: Task, data: Data, seed: int) -> Iterator[bytes]:
     """The controller after each iteration of eqs. 6 and 7."""
     generator = np.random.default_rng(seed)
     states, actions, next_states, penalties = _transitions(task, data, generator)
-    low, high = (
-        np.transpose([each.bounds for each in task.rig.actuators]) - data.u_centre
-    ) / data.u_scale
+    low, high = (actuator_bounds(task.rig) - data.u_centre) / data.u_scale
     pairs, acting = np.hstack([states, actions]), slice(states.shape[1], None)
     actor = Network.untrained(states, ACTOR_UNITS, len(low), generator).regressed(states, actions)
     critic = Network.untrained(pairs, CRITIC_UNITS, 1, generator)

@@ -50,7 +50,10 @@ class PidTuner:
         wiring, point, cost = min(found, key=lambda each: each[2])
         return (wiring, point) if np.isfinite(cost) else None
 
-    def law(self, wiring: Floats, point: Floats) -> Law:
+    def controller(self, wiring: Floats, point: Floats) -> bytes:
+        return self._law(wiring, point).build(self._task, self._model, "pid")
+
+    def _law(self, wiring: Floats, point: Floats) -> Law:
         delay_ticks, (actuators, tracked) = self._task.rig.delay_ticks, wiring.shape
         kp, ki, kd, smoothing = self._gains(wiring, point)
         weights = self._feedforward(self._feedback(wiring, point), point)[0]
@@ -109,10 +112,10 @@ class PidTuner:
         def cost(point: Floats, to_beat: float) -> float:
             feedback = self._feedback(wiring, point)
             _, feedforward, sensitivity = self._feedforward(feedback, point)
-            cost = analysis.score(feedback, feedforward, sensitivity).cost()
+            cost = analysis.score(feedback, feedforward, sensitivity).cost(self._task.most_activity)
             cost += fragility(disk_margin(sensitivity), self._wanted_margin)
             if cost < to_beat:
-                controller = self.law(wiring, point).in_loop(self._task.rig.delay_ticks)
+                controller = self._law(wiring, point).in_loop(self._task.rig.delay_ticks)
                 return cost if analysis.is_stable(controller) else np.inf
             return np.inf
 

@@ -15,10 +15,12 @@ from looprig_models.runtime import Controller
 from looprig_models.runtime.arrays import Floats
 from looprig_models.runtime.controller import ControllerFault
 from looprig_models.simulation import SimulatedRig, simulate
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.rig import Actuator, Rig, Sensor
 from looprig_protocol.rig.sensor import Outside
 
 USUAL_TICKS, MOST_TICKS = 2400, 16_000
+LONGER = 4
 
 
 class Outcome(NamedTuple):
@@ -42,28 +44,33 @@ class FittedPlant(Plant):
         self._b = model.b @ block_diag(*weights) / scale
         noise = np.random.default_rng(seed).standard_normal((ticks + 1, len(model.c)))
         noise = noise @ np.linalg.cholesky(model.covariance).T
-        self._pushes = noise @ model.k.T + model.bias + model.b @ offsets - self._b @ middle
+        self._bias = model.bias + model.b @ offsets - self._b @ middle
         # Rounding is no noise to a loop at rest, which can hunt between two readings.
         steps = np.maximum(model.resolution, 1e-12)
         noise *= np.sqrt(np.maximum(1 - steps**2 / 12 / np.diag(model.covariance), 0))
         self._c, self._noise = model.c / steps[:, None], noise / steps
+        self._k = model.k * steps
         self._placed = np.diag(data.y_scale)[:, model.sensors] * steps
         self._centre = data.y_centre
         self._x, rest = model.rest(task.centre)
         self._tick = 0
         trim = [curve.inverse(v) for curve, v in zip(model.curves, rest, strict=True)]
-        low, high = np.transpose([actuator.bounds for actuator in task.rig.actuators])
+        low, high = actuator_bounds(task.rig)
         self.trim: list[float] = np.clip(trim * data.u_scale + data.u_centre, low, high).tolist()
         self._read()
 
     def advance(self, u: Sequence[float], duration_s: float) -> None:
         hinges = np.maximum(np.array(u)[self._owners], self._knots)
-        self._x = self._a.dot(self._x) + self._b.dot(hinges) + self._pushes[self._tick]
+        pushes = self._b.dot(hinges) + self._k.dot(self._surprise) + self._bias
+        self._x = self._a.dot(self._x) + pushes
         self._tick += 1
         self._read()
 
     def _read(self) -> None:
-        counts = np.rint(self._c.dot(self._x) + self._noise[self._tick])
+        expected = self._c.dot(self._x)
+        counts = np.rint(expected + self._noise[self._tick])
+        # Rounding is part of e. That gives a speed from an encoder its true, shrill noise.
+        self._surprise = counts - expected
         self._y: list[float] = (self._placed.dot(counts) + self._centre).tolist()
 
     def outputs(self) -> Sequence[float]:
@@ -73,7 +80,7 @@ class FittedPlant(Plant):
 class Rehearsal:
     """The same steps twice, the second time under load."""
 
-    def __init__(self, task: Task, model: Model, seed: int) -> None:
+    def __init__(self, task: Task, model: Model, seed: int, length: int = 1) -> None:
         rig, data = task.rig, model.data
         self._task, self._model, self._seed = task, model, seed
         # The model's noise already holds the converters'.
@@ -90,6 +97,7 @@ class Rehearsal:
             actuators=actuators,
         )
         count = max(USUAL_TICKS // (2 * task.hold), min(MOST_TICKS // (2 * task.hold), 8), 3)
+        count = max(count, min(length * count, MOST_TICKS // (2 * task.hold)))
         self._generator = np.random.default_rng(seed)
         self.ticks = 2 * count * task.hold
         self._scale = data.y_scale[rig.tracked_indices]
@@ -99,6 +107,11 @@ class Rehearsal:
         self._load[: self.ticks // 2] = 0
         self.run = cache(self._run)
 
+    def lasting_activity(self, content: bytes) -> float:
+        """The busiest actuator's, on many other steps. A search picks what suits these few."""
+        longer = Rehearsal(self._task, self._model, self._seed + 1, LONGER)
+        return float(longer.run(content).score.activity.max())
+
     def _steps(self, channels: int, count: int, lateness: float) -> Floats:
         """Each channel has its own order of levels, and steps at other times."""
         hold, columns = self._task.hold, []
@@ -107,7 +120,7 @@ class Rehearsal:
             even = (2 * np.arange(count) + 1) / count - 1
             orders = self._generator.permuted(np.tile(even, (50, 1)), axis=1)
             sizes = np.diff(orders, prepend=orders[:, -1:])
-            misfits = abs(np.mean(sizes**2, axis=1) - 2 / 3) + abs(orders[:, -1])
+            misfits = abs(np.mean(sizes**2, axis=1) - 2 / 3) + abs(orders[:, -1]) / count
             levels = orders[np.argmin(misfits)]
             late = round(hold * (lateness + 0.5 * channel / channels))
             columns.append(np.append(np.zeros(late), np.tile(levels, 2).repeat(hold))[: self.ticks])

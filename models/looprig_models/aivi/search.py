@@ -9,6 +9,19 @@ from looprig_models.runtime.arrays import Floats
 Cost = Callable[[Floats, float], float]
 """Of a point, given the cost to beat. Costly checks can wait until a point would beat it."""
 WORTHWHILE = 0.004
+ROUNDING = 0.06
+
+
+def barrier(ratio: float, rounding: float = 0.0) -> float:
+    """The logarithm of a ratio that should stay under 1, or 0 while it does.
+
+    A search stalls on that sharp edge, since moving along it takes two settings at once. With a
+    `rounding` it slides along, and ends within about that share of the edge.
+    """
+    excess = float(np.log(ratio + 1e-12))
+    if not rounding:
+        return max(excess, 0.0)
+    return rounding * float(np.logaddexp(0, excess / rounding - 1.5))
 
 
 def descend(

@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from looprig_models.aivi.search import barrier
 from looprig_models.identification import Model
 from looprig_models.identification.curves import through
 from looprig_models.runtime import TransferFunction
 from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.rig import Rig
 
-MOST_ACTIVITY, MOST_ACTIVITY_OF_MANY = 0.047, 0.043
-"""A little under the 5 % that is promised, since real steps are not these.
+MOST_ACTIVITY, MOST_ACTIVITY_OF_MANY = 0.0455, 0.039
+"""Under the 5 % that is promised, since real steps are not these.
 
-Each further actuator is another chance to exceed it.
+Coupled sensors cover less of their range in a log, and each actuator is a chance to exceed it.
 """
 LOAD = 0.05
 """Load steps lie within this share of each actuator's span."""
-HOLD, SHORTEST_HOLD = 6.5, 50
+HOLD, SHORTEST_HOLD = 6.5, 60
 """Time scales between steps, and the fewest ticks."""
 RIPPLE_TICKS = 15
 
@@ -32,18 +34,11 @@ class Score(NamedTuple):
     activity: Floats
     """Each actuator's RMS change a tick, as a share of its span."""
 
-    def cost(self, caution: float = 1.0) -> float:
-        """A percent of either error is worth the same. Activity must buy a few of them.
-
-        `caution` divides the activity that is allowed.
-        """
-        busy = (
-            caution
-            * self.activity.max()
-            / (MOST_ACTIVITY if len(self.activity) == 1 else MOST_ACTIVITY_OF_MANY)
-        )
-        excess = max(np.log(busy + 1e-12), 0.0)
-        return float(np.log(self.error * self.loaded_error) + 0.1 * min(busy, 1) ** 2 + 30 * excess)
+    def cost(self, most_activity: float, rounding: float = 0.0) -> float:
+        """A percent of either error is worth the same. Activity must buy a few of them."""
+        busy = float(self.activity.max() / most_activity)
+        errors = float(np.log(self.error * self.loaded_error))
+        return errors + 0.1 * min(busy, 1) ** 2 + 30 * barrier(busy, rounding)
 
 
 @dataclass(frozen=True)
@@ -55,6 +50,10 @@ class Task:
     centre: Floats
     amplitude: Floats
     """References lie within this of the centre, in the model's scale."""
+
+    @property
+    def most_activity(self) -> float:
+        return MOST_ACTIVITY if len(self.rig.actuators) == 1 else MOST_ACTIVITY_OF_MANY
 
     @property
     def hold(self) -> int:
@@ -88,7 +87,7 @@ def _holdable(
 def _headroom(rig: Rig, model: Model, centre: Floats) -> Floats:
     """How far each actuator may swing for the task, in spans."""
     data = model.data
-    bounds = (np.transpose([each.bounds for each in rig.actuators]) - data.u_centre) / data.u_scale
+    bounds = (actuator_bounds(rig) - data.u_centre) / data.u_scale
     low, high = np.transpose([f(ends) for f, ends in zip(model.curves, bounds.T, strict=True)])
     v = model.rest(centre)[1]
     return np.asarray(np.clip(np.minimum(v - low, high - v), 0.15, 0.4))

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from looprig_models.aivi.learning import MARGIN, Learned, build_law, learn, learn_as_published
+from looprig_models.aivi.learning import MARGIN, Learned, learn, learn_as_published
 from looprig_models.aivi.pid import PidTuner
 from looprig_models.aivi.proposal import dead_times, propose
 from looprig_models.aivi.rehearsal import Outcome, Rehearsal
@@ -57,7 +57,7 @@ def train(
         say("Tuning a PID to compare with.")
         tuner = PidTuner(task, model, MARGIN)
         tuned = tuner.tune()
-        pid = build_law(task, model, tuner.law(*tuned), "pid") if tuned else None
+        pid = tuner.controller(*tuned) if tuned else None
         report = TrainingReport(
             method="paper" if paper else "default",
             **_describe(task, model),
@@ -144,5 +144,5 @@ def _describe(task: Task, model: Model) -> dict[str, Any]:
             }
             for name, each in equations.items()
         },
-        "curved": [name for name, curve in curves if len(curve.x) > 2],
+        "curved": [name for name, curve in curves if curve.is_bent],
     }

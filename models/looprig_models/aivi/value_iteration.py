@@ -78,7 +78,7 @@ class Designer:
     """The optimal law for one model, for any settings."""
 
     def __init__(self, task: Task, model: Model) -> None:
-        self._model, self._time_scale = model, task.time_scale
+        self._task, self._model, self._time_scale = task, model, task.time_scale
         self._delay_ticks = task.rig.delay_ticks
         self._target = realise(task.reference_model, ahead=self._delay_ticks)
         self._tracked, self._actuators = len(task.reference_model), model.b.shape[1]
@@ -97,8 +97,12 @@ class Designer:
         self._observer_gain = cache(self._find_observer_gain)
         self._feedback_policy = cache(self._find_feedback_policy)
         self.plan = cache(self._find_plan)
+        self.controller = cache(self._build)
 
-    def law(self, settings: Settings) -> Law:
+    def _build(self, settings: Settings) -> bytes:
+        return self._law(settings).build(self._task, self._model, "aivi")
+
+    def _law(self, settings: Settings) -> Law:
         """Loads change seldom and then abruptly, so the observer's gain follows its alertness.
 
         Each halving of that leads to the next calmer gain. Blending only the two extremes would

@@ -27,6 +27,10 @@ class Curve(NamedTuple):
         return cls(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
     @property
+    def is_bent(self) -> bool:
+        return len(self.x) > 2
+
+    @property
     def inverse(self) -> "Curve":
         """It leaves out flat ends, where more of the actuator would do nothing."""
         rising = np.flatnonzero(np.diff(self.y) > 0)
@@ -62,7 +66,7 @@ def fit_curves(
         for actuator in range(len(curves)):
             trial = curves.copy()
             trial[actuator] = _improve(stretches, equations, actuator)
-            if len(trial[actuator].x) == len(curves[actuator].x) == 2:
+            if not (trial[actuator].is_bent or curves[actuator].is_bent):
                 continue
             refitted = refit(equations, through(trial, stretches))
             if _cost(trial, refitted) < _cost(curves, equations) - 0.01:

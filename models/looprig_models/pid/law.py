@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from looprig_models.graph import Tick, build_controller
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Fallback, Rig
 
@@ -35,7 +36,7 @@ def build_pid(rig: Rig, loops: Sequence[Fallback | None] | None = None) -> bytes
             filter_s[index] = loop.filter_time_s
     looped = measured.any(axis=1)
     holding = looped & ~followed.any(axis=1)
-    low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
+    low, high = actuator_bounds(rig)
 
     def law(tick: Tick) -> Any:
         value = measured @ tick.y
