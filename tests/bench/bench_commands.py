@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from looprig import Client, build_controller, load_rig
+from looprig import Client, load_rig
 from looprig.cli.main import command_files
 from looprig.simulator.stack import Stack
 from looprig_models.pid import build_pid
 from tests.background import running
+from tests.bench.loop.subjects import with_table
 from tests.hil.boards import make_engine
 from tests.hil.test_flash import serving
 from tests.observing import eventually
@@ -171,13 +172,6 @@ def commands(stack):
 
 
 def calls(client, arm):
-    def learner(size):
-        def law(tick):
-            tick.table("table", np.random.default_rng(size).normal(size=(100_000 * size, 1)))
-            return tick.applied
-
-        return build_controller(client.rig, law)
-
     def visit():
         with Client("rig.toml") as visitor:
             visitor.status()
@@ -204,9 +198,9 @@ def calls(client, arm):
     rows |= {"pause()": measure_call(client.pause), "resume()": measure_call(client.resume)}
     client.stop()
     for size in (1, 10):
-        content, (_, path), seconds = learner(size), trajectory(size), USUAL_S * size
+        content, (_, path), seconds = with_table(client.rig, size), trajectory(size), USUAL_S * size
         sized = {
-            "load(), 0.8 MB of table": lambda content=content: client.load(content),
+            "load(), a file of 1 MB": lambda content=content: client.load(content),
             "learned()": client.learned,
             "drive()": lambda seconds=seconds: client.drive({"a1": 0.1}, seconds),
             "wait()": lambda seconds=seconds: client.wait(seconds),

@@ -9,12 +9,13 @@ import numpy as np
 from looprig import LooprigError
 from looprig.simulator.stack import Stack
 from looprig_models.pid import build_pid
-from tests.bench.loop.subjects import FAST_RC, aivi_sized
+from tests.bench.loop.subjects import FAST_RC, aivi_sized, missed, with_table
 from tests.bench.scoring import figure, heading
 from tests.rigs import write_preset
 from tests.soak import resident_mb, soak
 
 RATES_HZ = (2000, 4000, 6000, 10_000)
+LOADS = 20
 
 
 @contextlib.contextmanager
@@ -33,9 +34,7 @@ def cpu_s(pids):
 
 
 def missed_share(before, after):
-    names = ("late_commands", "missed_ticks")
-    missed = sum(after["counters"][name] - before["counters"][name] for name in names)
-    return 100 * missed / (after["tick"] - before["tick"])
+    return 100 * missed(before, after) / (after["tick"] - before["tick"])
 
 
 def cost():
@@ -49,6 +48,16 @@ def cost():
             assert client.status()["mode"] == "control"
             figure(f"CPU of all its processes at {rate_hz} Hz, % of a core", share, must, goal)
             figure(f"resident memory at {rate_hz} Hz, MB", sum(map(resident_mb, pids)), 250, 150)
+
+
+def loading():
+    with controlled("loading", "rc", FAST_RC, aivi_sized) as client:
+        for megabytes in (1, 10):
+            content, before = with_table(client.rig, megabytes), client.status()
+            for _ in range(LOADS):
+                client.load(content)
+            late = missed(before, client.status()) / LOADS
+            figure(f"late commands at 1 kHz, for each load of a {megabytes} MB controller", late)
 
 
 def memory():
@@ -105,6 +114,7 @@ def eight_rigs():
 def run():
     heading("The daemon")
     cost()
+    loading()
     memory()
     highest_rate(delay_ms=1)
     highest_rate(delay_ms=2)

@@ -12,7 +12,7 @@ from cobs import cobs
 
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.framing import encode
-from tests.bench.loop.subjects import FAST_RC, Baseline, Daemon, aivi_sized, board_priority
+from tests.bench.loop.subjects import FAST_RC, Baseline, Daemon, aivi_sized, board_priority, missed
 from tests.bench.scoring import figure, heading
 
 SECONDS = int(os.environ.get("LATENESS_SECONDS", "600"))
@@ -33,14 +33,13 @@ def run():
         contextlib.closing(Baseline("echo")) as echo,
         contextlib.closing(Daemon("ours", "rc", FAST_RC, aivi_sized)) as ours,
     ):
-        before = ours.serving(lambda: time.sleep(0.5) or ours.stack.client.status())["counters"]
+        before = ours.serving(lambda: time.sleep(0.5) or ours.stack.client.status())
         reference = cyclictest and subprocess.Popen(timer, stdout=subprocess.PIPE, text=True)
         late = free_run({echo: SAMPLE_TAG, ours: COMMAND_TAG}, 1000 * SECONDS)
-        after = ours.serving(lambda: time.sleep(0.5) or ours.stack.client.status())["counters"]
-    counted = sum(after[name] - before[name] for name in ("late_commands", "missed_ticks"))
+        after = ours.serving(lambda: time.sleep(0.5) or ours.stack.client.status())
     figure("bare echo", late[echo])
     figure("looprig", late[ours], must=2 * late[echo], goal=late[echo])
-    figure("of those, not counted by `status`", max(late[ours] - counted, 0), must=0)
+    figure("of those, not counted by `status`", max(late[ours] - missed(before, after), 0), must=0)
     if reference and (found := re.search(r"Avg: *(\d+) Max: *(\d+)", reference.communicate()[0])):
         figure("cyclictest beside them, mean us", int(found[1]))
         figure("cyclictest, worst us", int(found[2]))

@@ -16,20 +16,14 @@ from looprig_protocol.rig import parse_rig
 
 # The longest that the worker thread may keep the interpreter from the loop.
 SWITCH_INTERVAL_S = 50e-6
-# Above every ordinary process, so that it is never held up with the interpreter's lock in hand.
-WORKER_PRIORITY = 1
-
-
-def _prepare_worker() -> None:
-    realtime.raise_priority(WORKER_PRIORITY)
-    cores.keep_to_background_cores()
 
 
 def main() -> None:
     setup = msgspec.json.decode(sys.stdin.buffer.read())
     rig = parse_rig(setup["rig_text"], Path(setup["rig_path"]))
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
-    worker = Worker(_prepare_worker)
+    # With any real-time priority, its long jobs would shut out the kernel's serial thread.
+    worker = Worker(cores.keep_to_background_cores)
     loop = Loop(rig, channel, worker, setup["may_adopt"])
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from looprig_protocol.minimum_jerk import PEAK_SPEED, minimum_jerk
 from looprig_protocol.rig import Rig
 
-# Peaks of the unit quintics: speed and acceleration from rest to rest, and acceleration when
-# it starts at unit speed and returns to where it was.
-PEAK_SPEED = 1.875
+# Peaks of the unit quintics: acceleration from rest to rest, and when it starts at unit speed
+# and returns to where it was.
 PEAK_ACCELERATION = 5.77
 PEAK_BRAKING = 3.94
 
@@ -45,7 +45,7 @@ class Motion:
         ]
         for tick in range(1, ticks + 1):
             s = tick / ticks
-            travel, coast = s**3 * (10 - 15 * s + 6 * s * s), s * (1 - s) ** 3 * (1 + 3 * s)
+            travel, coast = minimum_jerk(s), s * (1 - s) ** 3 * (1 + 3 * s)
             yield [
                 min(max(first + distance * travel + momentum * coast, low), high)
                 for first, distance, momentum, low, high in channels

@@ -10,7 +10,7 @@ from looprig_daemon.loop.link import Phase
 from looprig_daemon.loop.player import Stream
 from looprig_daemon.loop.shadow import Shadow
 from looprig_models.runtime import Controller
-from looprig_models.runtime.arrays import pack_arrays, unpack_arrays
+from looprig_models.runtime.arrays import unpack_arrays, write_arrays
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.paths import RigPaths
 from looprig_protocol.serial import messages as wire
@@ -153,13 +153,13 @@ class Orders:
             return reply(None)
         arrays, file = controller.snapshot(), self._scratch / f"checkpoint-{self._checkpoints}"
 
-        def hand_over(written: Future[int]) -> None:
+        def hand_over(written: Future[None]) -> None:
             if error := written.exception():
                 return reply(f"The controller's state could not be saved: {error}.")
             outbox.send("checkpoint", mark, str(file))
             reply(None)
 
-        self._loop.worker.submit(lambda: file.write_bytes(pack_arrays(arrays())), hand_over)
+        self._loop.worker.submit(lambda: write_arrays(file, arrays()), hand_over)
 
     def detach(self, reply: Reply, seconds: float) -> None:
         if self._pilot.armed:

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import signal
+import socket
 import time
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,8 @@ class Supervisor:
         self.stops = self.loop_restarts = 0
         self.quitting = self._reloading = False
         self._poller = zmq.Poller()
+        self._signal_alarm, self._signal_bell = socket.socketpair()
+        self._signal_bell.setblocking(False)
         self._last_turn = self._backlog_until = time.monotonic()
         barred = self.stored.now.stopped or self.stored.now.fault or held_port is not None
         self._start_loop(should_arm=rig.safety.arm_at_start and not barred)
@@ -89,6 +92,9 @@ class Supervisor:
     def run(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(self, "quitting", True))
+        # ZeroMQ's poll goes on after a signal, and the rig would be stopped half a second late.
+        signal.set_wakeup_fd(self._signal_bell.fileno())
+        self._poller.register(self._signal_alarm.fileno(), zmq.POLLIN)
         for source in self.endpoints.sources:
             self._poller.register(source, zmq.POLLIN)
         for worker in (self._disk, self.controllers.vetter):
@@ -98,6 +104,7 @@ class Supervisor:
                 self._turn()
             self._wind_down()
         finally:
+            signal.set_wakeup_fd(-1)
             self.loop.kill()
             self.controllers.close()
             self.recorder.close()
@@ -185,6 +192,7 @@ class Supervisor:
         """Leaves the board safe, unless its rig must go on holding, and the learned state saved."""
         if self.quitting:
             systemd.notify("STOPPING=1")
+        self._poller.unregister(self._signal_alarm.fileno())
         self.commands.closing = True
         done: list[object] = []
         if math.isinf(self.rig.host_timeout_s):

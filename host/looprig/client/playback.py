@@ -2,7 +2,6 @@
 
 import contextlib
 import queue
-import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from looprig.client.samples import Samples
 from looprig.primitive_library import planner_for
+from looprig.read_ahead import ReadAhead
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime.arrays import Floats, as_rows
 from looprig_protocol.errors import InputError, LooprigError, suggest
@@ -79,10 +79,14 @@ class _Source:
     """Reads the chunks on a thread, so that a slow pipe cannot make the client go silent."""
 
     def __init__(self, chunks: Iterable[Floats]) -> None:
-        self._queue: queue.Queue[Floats | BaseException | None] = queue.Queue(maxsize=4)
+        pieces = (
+            chunk[start : start + CHUNK_ROWS]
+            for chunk in chunks
+            for start in range(0, len(chunk), CHUNK_ROWS)
+        )
+        self._pieces = ReadAhead(pieces, depth=4)
         self._held: Floats | None = None
-        self._ended = self._end_sent = self._closed = False
-        threading.Thread(target=self._read, args=(chunks,), daemon=True).start()
+        self._ended = self._end_sent = False
 
     def wait_for_first(self) -> None:
         self._fetch(None)
@@ -102,27 +106,12 @@ class _Source:
         return b"".join(parts), last
 
     def close(self) -> None:
-        self._closed = True
-        with contextlib.suppress(queue.Empty):
-            self._queue.get_nowait()
+        self._pieces.close()
 
     def _fetch(self, timeout_s: float | None) -> None:
         with contextlib.suppress(queue.Empty):
-            item = self._queue.get(timeout=timeout_s)
-            if isinstance(item, BaseException):
-                raise item
-            self._held, self._ended = item, item is None
-
-    def _read(self, chunks: Iterable[Floats]) -> None:
-        try:
-            for chunk in chunks:
-                for start in range(0, len(chunk), CHUNK_ROWS):
-                    if self._closed:
-                        return
-                    self._queue.put(chunk[start : start + CHUNK_ROWS])
-            self._queue.put(None)
-        except Exception as error:  # It is raised again in the caller's thread.
-            self._queue.put(error)
+            self._held = self._pieces.take(timeout_s)
+            self._ended = self._held is None
 
 
 def stream(

@@ -1,6 +1,5 @@
 """Turns a control law, a function from one tick to a command, into a controller file."""
 
-import base64
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import looprig_models.graph.functions  # noqa: F401  (it teaches signals the num
 from looprig_models.graph.signal import Signal, example_of
 from looprig_models.graph.tape import Tape
 from looprig_models.runtime import description as names
-from looprig_models.runtime.arrays import Floats, pack_arrays
+from looprig_models.runtime.arrays import Floats, arrays_as_text
 from looprig_models.runtime.description import Description, TransferFunction
 from looprig_protocol.rig import Rig
 
@@ -128,8 +127,7 @@ def build_controller(
     )
     metadata = {names.DESCRIPTION_KEY: msgspec.json.encode(description).decode()}
     if tick.initial:
-        packed = pack_arrays(tick.initial, compress=True)
-        metadata[names.LEARNED_KEY] = base64.b64encode(packed).decode()
+        metadata[names.LEARNED_KEY] = arrays_as_text(tick.initial)
     onnx.helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)
     content: bytes = model.SerializeToString()

@@ -1,6 +1,5 @@
 """A controller file, stepped one tick at a time. The meaning of a tick is written only here."""
 
-import base64
 import contextlib
 import math
 import operator
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from looprig_models.runtime.arrays import Floats, unpack_arrays
+from looprig_models.runtime.arrays import Floats, arrays_from_text
 from looprig_models.runtime.description import (
     GAIN,
     LEARNED_KEY,
@@ -61,7 +60,7 @@ class Controller:
         self._memory = Memory(fixed_shapes(session.get_inputs()), outputs)
         self._prepared = None if "u" in outputs else _prepared(self._memory, actuators, sensors)
         if LEARNED_KEY in metadata:
-            self._memory.restore(unpack_arrays(base64.b64decode(metadata[LEARNED_KEY])))
+            self._memory.restore(arrays_from_text(metadata[LEARNED_KEY]))
         signals = {"y": self._y, "r": self.window, "reset": self._resetting, "u": self._u}
         inputs = {"applied": self._queue[0], "pending": self._queue[1:]}
         self._run = bind(session, signals | inputs | self._memory.buffers)

@@ -41,6 +41,22 @@ def aivi_sized(rig):
     return build_controller(rig, law)
 
 
+def with_table(rig, megabytes):
+    """A controller file of about that size, nearly all of it learned state."""
+
+    def law(tick):
+        tick.table("table", np.random.default_rng(0).normal(size=(100_000 * megabytes, 1)))
+        return tick.applied
+
+    return build_controller(rig, law)
+
+
+def missed(before, after):
+    """Commands that the daemon counted as late or never made, between two statuses."""
+    names = ("late_commands", "missed_ticks")
+    return sum(after["counters"][name] - before["counters"][name] for name in names)
+
+
 class Subject:
     """`exchange` times one tick: from the sample entering the port to the answer leaving it."""
 
