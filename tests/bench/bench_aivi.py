@@ -15,6 +15,8 @@ from tests.bench.scoring import figure, heading
 from tests.scenarios import NONLINEAR, PUBLISHED, TCLAB_FROM_REAL_LOG
 
 SEEDS = range(11, 16)
+SENSITIVE = ("motor speed", "motor, dead zone")
+"""Activity limits these, so the range that a log happens to cover moves their errors."""
 REAL_LOG = Path(__file__).resolve().parents[3] / "shared/data/logs/tclab_mimo_steps.txt"
 
 
@@ -30,12 +32,13 @@ def rc():
     scenario = PUBLISHED["rc"]
     for seconds, must, goal in ((1500, 1.8e-4, 9e-5), (300, 4e-4, 2e-4)):
         results = [_timed(scenario, scenario.log(seed, 10 * seconds), seed) for seed in SEEDS]
-        errors, activities, times = np.transpose(results)
+        errors, activities, loaded_activities, times = np.transpose(results)
         figure(f"V from {seconds} s of data, worst of five seeds", errors.max(), must, goal)
         figure("  best of five", errors.min())
         figure("  activity of the busier actuator, worst of five", activities.max(), ACTIVITY)
+        figure("  the same under load", loaded_activities.max(), ACTIVITY)
         figure("  training, CPU s, median", np.median(times), 30, 5)
-    error, activity, cpu_s = _timed(scenario, scenario.log(SEEDS[0]), SEEDS[0], paper=True)
+    error, activity, _, cpu_s = _timed(scenario, scenario.log(SEEDS[0]), SEEDS[0], paper=True)
     figure(f"--paper (activity {activity:.1%}, {cpu_s:.0f} CPU s)", error)
     figure("the paper's PI", scenario.score(build_pid(scenario.rig))[0])
 
@@ -44,7 +47,7 @@ def _timed(scenario, log, seed, paper=False):
     start = time.process_time()
     content = train(scenario.rig, [log], seed=seed, paper=paper).content
     cpu_s = time.process_time() - start
-    return *scenario.score(content), cpu_s
+    return *scenario.score(content), scenario.score(content, loaded=True)[1], cpu_s
 
 
 def compare(name, scenario, nonlinear):
@@ -52,6 +55,7 @@ def compare(name, scenario, nonlinear):
     heading(f"L1 on {name}")
     log = scenario.log(SEEDS[0])
     content, baselines = train(scenario.rig, [log]).content, Baselines(scenario, log)
+    others = _from_other_logs(scenario) if name in SENSITIVE else []
     tuned = zip((False, True), baselines.lq(), baselines.pid(), strict=True)
     vrft = virtual_reference_pid(scenario, log) if name in PUBLISHED else None
     for loaded, lq, pid in tuned:
@@ -64,7 +68,18 @@ def compare(name, scenario, nonlinear):
         to_lq, to_pid = (errors["learned"] / errors[label] for label in ("LQ", "PID"))
         figure("  learned over LQ", to_lq, None if loaded else must, 0.5 if nonlinear else 1.1)
         figure("  learned over PID", to_pid, must if loaded else None)
+        if others:
+            scores = [scenario.score(each, loaded=loaded) for each in (content, *others)]
+            worst, busiest = np.max(scores, axis=0)
+            baseline = "PID" if loaded else "LQ"
+            figure(f"  learned, worst of {len(scores)} logs", worst)
+            figure(f"  that over {baseline}", worst / errors[baseline], must)
+            figure(f"  activity, worst of {len(scores)} logs", busiest, ACTIVITY)
     figure("steady offset under load, as a share of the steps", _offset(scenario, content), 0.01)
+
+
+def _from_other_logs(scenario):
+    return [train(scenario.rig, [scenario.log(seed)], seed=seed).content for seed in SEEDS[1:]]
 
 
 def _offset(scenario, content):

@@ -7,6 +7,7 @@ import pytest
 
 from looprig.cli.main import run as looprig
 from looprig_models.aivi import train
+from looprig_models.aivi.analysis import disk_margin
 from looprig_models.identification import identify, prepare
 from looprig_models.log import Log
 from looprig_models.pid import build_pid
@@ -59,6 +60,20 @@ def test_it_follows_the_reference_model_quietly(name, most, most_under_load):
     assert SCENARIOS[name].score(content, seeds=SEEDS, loaded=True)[0] < most_under_load
     assert report.validated
     assert len(onnx.load_from_string(content).graph.node) <= 26
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_where_activity_is_the_limit_the_log_matters_little(seed):
+    scenario = PUBLISHED["motor speed"]
+    content = train(scenario.rig, [scenario.log(seed)]).content
+    assert scenario.score(content, seeds=SEEDS)[0] < 0.19
+    assert scenario.score(content, seeds=SEEDS, loaded=True)[1] < 0.05
+
+
+def test_the_disk_margin_does_not_depend_on_the_actuators_scales():
+    turn = np.array([[0.6, 0.8], [-0.8, 0.6]])
+    scaled = 2 * turn * [[1, 50], [1 / 50, 1]]
+    assert disk_margin((scaled + np.eye(2) / 2)[None]) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("name", ["rc", "motor position", "spare actuator", "unstable"])
