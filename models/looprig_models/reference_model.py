@@ -58,8 +58,9 @@ def _sample(numerator: ArrayLike, denominator: ArrayLike, period_s: float) -> Tr
     # With time in ticks, the coefficients are of one size whatever the rate.
     top, bottom = (each / period_s ** np.arange(len(each))[::-1] for each in (top, bottom))
     top = top[np.argmax(abs(top) > 1e-12 * abs(top).max()) :]  # Rounding, from a state space.
-    sampled_top, sampled_bottom, _ = cont2discrete((top, bottom), 1.0)
-    return TransferFunction(sampled_top[0].tolist(), sampled_bottom.tolist())
+    (top,), bottom, _ = cont2discrete((top, bottom), 1.0)
+    # Rounding in several slow lags would leave the steady gain off 1.
+    return TransferFunction((top * bottom.sum() / top.sum()).tolist(), bottom.tolist())
 
 
 def _from_control_system(location: str, rig: Rig) -> list[TransferFunction]:
@@ -85,10 +86,11 @@ def _from_siso(system: Any, location: str, rig: Rig) -> TransferFunction:
     top, bottom = system.num[0][0], system.den[0][0]
     if len(top) >= len(bottom):
         raise InputError(f"{location} answers at once, which no rig can. Give it more poles.")
+    poles = np.roots(bottom)  # python-control's own way warns of rounding in the numerator.
     if not system.isdtime(strict=True):
-        stable = (system.poles().real < 0).all()
+        stable = (poles.real < 0).all()
     elif system.dt is True or math.isclose(system.dt, rig.period_s):
-        stable = (abs(system.poles()) < 1).all()
+        stable = (abs(poles) < 1).all()
     else:
         raise InputError(f"{location} steps each {system.dt} s. Make that {rig.period_s:g} s.")
     if not stable:

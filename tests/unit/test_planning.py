@@ -1,14 +1,19 @@
 """Level L3: the streaming planner and Algorithm 2."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from looprig_models.pid import build_pid
 from looprig_models.planning.from_primitives import fit_planner
 from looprig_models.planning.limits import Limits
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.planning.published import plan_as_published
 from looprig_models.primitives.shapes import Bump
+from looprig_protocol.rig import load_rig
+from tests.rigs import write_preset
 
 COUPLING = np.array([[0.0, 0.8], [-0.6, 0.0]])
 TIME = np.arange(900)
@@ -81,3 +86,10 @@ def test_the_aim_backs_off_from_a_limit_around_a_step_however_it_is_chunked():
     assert reference[planner.ahead :][[90, 110, 170, 199], 0] == pytest.approx(
         [0, 0.84, 0.99, 0.84]
     )
+
+
+def test_a_limit_that_leaves_no_room_is_refused(looprig):
+    rig = load_rig(write_preset("rc", Path("rig.toml"), {"sensor.0.limits": [-1, 1]}))
+    Path("pid.onnx").write_bytes(build_pid(rig))
+    refusal = looprig("plan", "path.csv", "--controller=pid.onnx", "--limit=y1=2:3", status=2)
+    assert "no room" in refusal["error"]

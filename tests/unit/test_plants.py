@@ -108,6 +108,11 @@ def test_a_gearmotor_sticks_coasts_to_rest_and_has_play():
     assert plant.outputs() == (rest,)
 
 
+def test_a_motor_needs_a_time_constant():
+    with pytest.raises(InputError, match="`time_constant_s` must be above 0"):
+        load_plant(preset_rig("motor", {"plant.parameters": {"time_constant_s": 0}}))
+
+
 def test_a_motors_path_does_not_depend_on_how_time_is_cut():
     whole, cut = (Motor("position", friction_v=0.5, dead_zone_v=1) for _ in range(2))
     for volts in (6, -4, 0.5):
@@ -133,7 +138,12 @@ def test_a_users_transfer_matrix_runs():
 
 @pytest.mark.parametrize(
     ("name", "parameters", "words"),
-    [("lag", {}, "no 'lag'"), ("Lag", {"gian": 1}, "gian"), ("matrix", {}, "1 actuators")],
+    [
+        ("lag", {}, "no 'lag'"),
+        ("Lag", {"gian": 1}, "gian"),
+        ("matrix", {}, "1 actuators"),
+        ("linear", {"gain": 3}, "takes none"),
+    ],
 )
 def test_a_users_mistake_is_named(name, parameters, words):
     with pytest.raises(InputError, match=words):

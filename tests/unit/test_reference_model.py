@@ -34,6 +34,12 @@ def test_first_order_is_the_documented_recursion():
     assert step_response(time_constant_s=[1, 2])[:, 1] == pytest.approx(expected)
 
 
+def test_four_slow_lags_end_on_the_reference():
+    model = from_rig(preset_rig("motor", {"reference_model.time_constant_s": [[10] * 4]}))
+    assert respond(model, np.ones((30_000, 1)), np.zeros(1))[-1] == pytest.approx(1, abs=2e-4)
+
+
+@pytest.mark.filterwarnings("error::scipy.signal.BadCoefficients")
 @pytest.mark.parametrize(
     "table",
     [

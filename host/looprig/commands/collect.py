@@ -9,12 +9,10 @@ commands. A rig with no gains is first surveyed with small pulses. The rig is le
 """
 
 import contextlib
-import itertools
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from looprig.cli.connecting import add_daemon, connect
-from looprig.cli.options import add_seed, positive
+from looprig.cli.options import add_optional_output, add_seed, positive, unused_name
 from looprig.cli.report import Report, say
 from looprig.client.client import Client
 from looprig.commissioning import collecting
@@ -25,8 +23,7 @@ from looprig_protocol.files import check_output
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help=".mcap or .csv; default: data.mcap")
-    add("--force", action="store_true", help="replace the file if it exists")
+    add_optional_output(parser, ".mcap or .csv; default: data.mcap")
     add(
         "--for",
         dest="seconds",
@@ -40,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    path = arguments.output or _unused_name()
+    path = arguments.output or unused_name("data.mcap", force=False)
     if path.suffix.lower() not in collecting.LOG_FORMATS:
         raise InputError(f"Cannot write a log as {path}. End its name in .mcap or .csv.")
     check_output(path, force=arguments.force)
@@ -86,8 +83,3 @@ def _begin(client: Client, session: contextlib.ExitStack, under_loaded: bool) ->
         say("The rig file has no fallback gains, so small pulses come first.")
         loops = survey_rig(LiveTrials(client)).loops
         session.enter_context(borrowing(client, build_pid(rig, loops)))
-
-
-def _unused_name() -> Path:
-    names = (Path(f"data-{n}.mcap" if n > 1 else "data.mcap") for n in itertools.count(1))
-    return next(name for name in names if not name.exists())

@@ -19,6 +19,7 @@ from looprig.client.client import Client
 from looprig.commissioning import collecting
 from looprig.commissioning.gains_file import check_writable
 from looprig.commissioning.progress import Folder
+from looprig.text_table import aligned
 from looprig_protocol.errors import InputError, LooprigError
 from looprig_protocol.files import write_atomically
 from looprig_protocol.rig_source import read_rig_text
@@ -78,9 +79,8 @@ def run(arguments: Namespace) -> Report:
         name: dict(zip(rig.tracked_names, proving.error_of(each).mse, strict=True))
         for name, each in proof.tracking.items()
     }
-    rows = report.error_table(rig, proof.tracking)
     lines = [
-        *(f"{row[0]:<20}" + "".join(f"{cell:>16}" for cell in row[1:]) for row in rows),
+        aligned(report.error_table(rig, proof.tracking)),
         *report.verdict(proof),
         f"It took {collecting.duration(rig_time_s)} of rig time. The report is {folder.report}.",
     ]

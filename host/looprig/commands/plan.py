@@ -23,7 +23,7 @@ from looprig.streaming.options import check_names
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.planning.published import plan_as_published
 from looprig_models.runtime import Controller, Description
-from looprig_protocol.errors import LooprigError
+from looprig_protocol.errors import InputError, LooprigError
 from looprig_protocol.rig import Rig, load_rig
 
 
@@ -51,7 +51,10 @@ def run(arguments: Namespace) -> Report:
     check_names([name for name, _ in arguments.limit], rig.tracked_names, "--limit")
     limits = {sensor.name: sensor.limits for sensor in rig.tracked}
     for name, interval in arguments.limit:
-        limits[name] = tuple(np.clip(interval, *limits[name] or interval))
+        low, high = np.clip(interval, *limits[name] or interval)
+        if low == high:
+            raise InputError(f"--limit leaves {name} no room inside its `limits`, {limits[name]}.")
+        limits[name] = (low, high)
     cut = np.transpose([each or (-np.inf, np.inf) for each in limits.values()])
     target = np.clip(read_trajectory(arguments.file, rig, arguments, held), *cut)
     library = load_library(rig, digest, paper=arguments.paper)

@@ -51,7 +51,7 @@ def explore(
         rounds.append(response)
         before, done = done, done + len(response.y)
         if 5 * done // ticks > 5 * before // ticks:
-            trials.say(f"Explored {done / ticks:.0%}.")
+            trials.say(f"Explored {100 * done // ticks} %.")
     return rounds
 
 

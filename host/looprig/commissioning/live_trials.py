@@ -16,8 +16,8 @@ from looprig_models.trials import Response
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.recording import TICK
 from looprig_protocol.serial.messages import Mode
+from looprig_protocol.status import is_armed
 
-ARMED = ("fallback", "control")
 ATTEMPTS = 3
 
 
@@ -112,14 +112,14 @@ def armed(client: Client) -> Iterator[bool]:
             )
     client.arm()
     try:
-        yield before["mode"] in ARMED
+        yield is_armed(before)
     finally:
         # It may have been stopped, or have lost its daemon; the first error is the one to show.
         with contextlib.suppress(LooprigError):
-            if before["mode"] not in ARMED:
-                client.stop()
-            else:
+            if is_armed(before):
                 client.set(_held(before))
+            else:
+                client.stop()
 
 
 @contextlib.contextmanager

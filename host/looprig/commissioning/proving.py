@@ -98,7 +98,7 @@ class Prover:
                 continue
             if (ratio := error_of(steps[name]).relative_to(error_of(steps[PI]))) < 1:
                 return name, rejections
-            rejections.append(f"{name} had {ratio:.2g} times the PI's error in its trial.")
+            rejections.append(f"{name} had {ratio**0.5:.1f} times the PI's RMS error in its trial.")
         raise LooprigError(
             f"{' '.join(rejections)}\nNothing was loaded. Run this again with a longer --explore, "
             "or with a slower [reference_model]."

@@ -42,7 +42,8 @@ def verdict(proof: Proof) -> list[str]:
     used, baseline = (error_of(proof.tracking[name]) for name in (in_use(proof), PI))
     outcome = f"{proof.winner} passed its trial on the rig and is loaded."
     ratio = baseline.relative_to(used) ** 0.5
-    tracking = f"Trajectories use {in_use(proof)}, with 1/{ratio:.2g} of the PI's RMS error."
+    share = f"{100 / ratio:.2g} %"
+    tracking = f"Trajectories use {in_use(proof)}, with {share} of the PI's RMS error."
     return [*proof.rejections, outcome, *([tracking] if ratio > 1.05 else [])]
 
 

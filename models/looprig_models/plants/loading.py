@@ -49,6 +49,8 @@ def _built_in(name: str) -> Any:
 
 
 def _make(source: Any, parameters: dict[str, Any], rig: Rig) -> Plant:
+    if parameters and is_control_system(source):
+        raise ValueError("a finished system takes none, so name a function that makes it")
     made = source if is_control_system(source) else source(**parameters)
     if is_control_system(made):
         from looprig_models.plants.control_system import as_plant

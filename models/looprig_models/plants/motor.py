@@ -31,6 +31,8 @@ class Motor(Plant):
     def __post_init__(self) -> None:
         if self.measures not in ("speed", "position"):
             raise ValueError('`measures` must be "speed" or "position"')
+        if self.time_constant_s <= 0:
+            raise ValueError("`time_constant_s` must be above 0")
         self._speed = self._angle = self._output_angle = 0.0
 
     def advance(self, u: Sequence[float], duration_s: float) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from looprig_models.runtime.arrays import Floats
+from looprig_protocol.minimum_jerk import minimum_jerk
 
 WIDTH_PER_LAG = 0.45
 SHORTEST_WIDTH_TICKS = 3.0
@@ -43,7 +44,7 @@ class Bump(NamedTuple):
         levels = [0 * self.rest, *levels, 0 * self.rest]
         stay = round(2 * self.width_ticks)
         time = np.linspace(0, 1, round(MOVE_WIDTHS * self.width_ticks))
-        path = np.append(time**3 * (10 - 15 * time + 6 * time**2), np.ones(stay))[:, None]
+        path = np.append(minimum_jerk(time), np.ones(stay))[:, None]
         rows = [start + path * (end - start) for start, end in itertools.pairwise(levels)]
         moves = np.pad(np.concatenate(rows), ((stay, 0), (0, 0)))
         return np.asarray(self.rest + self.amplitude * moves)
