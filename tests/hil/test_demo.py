@@ -60,6 +60,7 @@ def test_ctrl_c_leaves_no_process_and_no_file(tmp_path):
         assert len(processes_under(scratch)) >= 3
         demo.send_signal(signal.SIGINT)
         assert "Traceback" not in demo.stderr.read()
-    assert demo.returncode == 130
+    # Python ends by the signal itself if that met an import's `exec`. A shell shows both as 130.
+    assert demo.returncode in (130, -signal.SIGINT)
     assert not processes_under(scratch)
     assert not list(scratch.iterdir())

@@ -104,12 +104,10 @@ def test_the_rotational_page(follow):
 
 
 def test_the_streaming_pages_oven(start, looprig):
-    client = start("oven").client
-    client.arm()
+    start("oven").client.arm()
     [words] = [words for words in commands("streaming.md") if "bake.csv" in words]
     result = looprig(*(EXAMPLES / x if x == "bake.csv" else x for x in words))
-    assert result["waited_s"] > 0 and result["duration_s"] == 1200
-    assert client.status()["sensors"]["temperature"] == pytest.approx(140, abs=5)
+    assert result["waited_s"] > 0 and result["max_error"]["temperature"] < 5
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -30,6 +30,9 @@ for module, names in {
     for name in names.split():
         if hasattr(module, name):
             delattr(module, name)
+platform, sys.platform = sys.platform, "win32"
+import looprig_daemon.cores  # It goes by the platform's name.
+sys.platform = platform
 import importlib, pkgutil, looprig, looprig_models, looprig_protocol
 from looprig.cli.main import run
 for name in looprig.__all__:
