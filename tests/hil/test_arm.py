@@ -44,8 +44,9 @@ def test_it_learns_and_what_it_learned_outlasts_the_daemon(start, cli, tmp_path)
     assert reach(client, 0.5, 0.2)
     newest = client.learned()
     assert (newest["learned.kinematics"] != frozen["learned.kinematics"]).any()
+    (tmp_path / "learned.png").touch()
     cli("learned", "plot", "--since", "adaptive.onnx")
-    assert (tmp_path / "learned.png").stat().st_size > 20_000
+    assert (tmp_path / "learned-2.png").stat().st_size > 20_000
 
     held = where(client, "q0", "q1")
     stack.daemon.kill()

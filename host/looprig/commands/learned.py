@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from looprig.cli.connecting import add_daemon, connect
-from looprig.cli.options import add_output
+from looprig.cli.options import add_optional_output, unused_name
 from looprig.cli.report import Report
 from looprig.client.client import Client
 from looprig_protocol.errors import InputError
@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action = actions.add_parser(name, help=meaning, description=f"{meaning.capitalize()}.")
         add_daemon(action)
         if name == "plot":
-            add_output(action, "a .png, .pdf, .svg or .html; default: learned.png", "learned.png")
+            add_optional_output(action, "a .png, .pdf, .svg or .html; default: learned.png")
             action.add_argument(
                 "--since",
                 type=Path,
@@ -76,7 +76,8 @@ def plot(client: Client, arguments: Namespace) -> Report:
     from looprig.plotting.learned import learned_figure
     from looprig_models.runtime import Controller
 
-    check_figure_output(arguments.output, force=arguments.force)
+    output = arguments.output or unused_name("learned.png", force=arguments.force)
+    check_figure_output(output, force=arguments.force)
     learned, status = client.learned(), client.status()
     if arguments.since:
         first = Controller.load(arguments.since)
@@ -87,8 +88,8 @@ def plot(client: Client, arguments: Namespace) -> Report:
             )
         learned = {name: values - first.learned[name] for name, values in learned.items()}
     figure = learned_figure(client.rig, client.controller(), learned, status)
-    save_figure(figure, arguments.output, force=arguments.force)
-    return Report({"file": arguments.output}, f"Wrote {arguments.output}.")
+    save_figure(figure, output, force=arguments.force)
+    return Report({"file": output}, f"Wrote {output}.")
 
 
 def _summary(values: "Floats") -> dict[str, Any]:
