@@ -39,10 +39,10 @@ def test_a_drive_cycle_is_mapped_onto_one_channel_while_the_other_holds(start, s
     file = shared_data / "trajectories/us06_current.csv"
     assert "--map y1=COLUMN" in stream(file, status=2)["error"]
     assert "outside its limits" in stream(file, "--map", "y1=current", status=2)["error"]
-    result = stream(file, "--map", "y1=current", "--scale", "0.2")
-    assert result["ticks"] == 6001 and "y2 holds at 0.5" in result["said"]
+    result = stream(file, "--map", "y1=current", "--scale", "0.2", "--speed", "5")
+    assert result["ticks"] == 1201 and "y2 holds at 0.5" in result["said"]
     (played,) = recorded(stack).runs
-    np.testing.assert_allclose(played.target[::10, 0], 0.2 * np.loadtxt(file, delimiter=",")[:, 1])
+    np.testing.assert_allclose(played.target[::2, 0], 0.2 * np.loadtxt(file, delimiter=",")[:, 1])
     assert (played.target[:, 1] == 0.5).all()
     assert result["mse"] == pytest.approx(played.mse)
 

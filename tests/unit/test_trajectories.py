@@ -14,6 +14,7 @@ from looprig.cli.main import parse
 from looprig.streaming import open_trajectory, read_trajectory, trajectory
 from looprig.streaming.resampling import Knots, resample
 from looprig.streaming.signals import open_signal
+from looprig.tables.text import lines
 from looprig_protocol.errors import InputError
 from tests.rigs import preset_rig, write_preset
 
@@ -121,8 +122,9 @@ def test_a_row_out_of_bounds_is_refused_with_its_line(row, options, message):
 
 def test_a_long_file_is_checked_to_its_end_and_played_in_constant_memory(monkeypatch):
     monkeypatch.setattr(trajectory, "MOST_KEPT_ROWS", 1000)
+    monkeypatch.setattr(lines, "PIECE_BYTES", 2**15)
     path, peaks = Path("long.csv"), []
-    for count in (40_000, 160_000):
+    for count in (5000, 20_000):
         path.write_text("t,y1,y2\n" + "".join(f"{k:6},0.250000,-0.500000\n" for k in range(count)))
         tracemalloc.start()
         ticks = sum(map(len, open_trajectory(path, RIG).chunks))
@@ -131,7 +133,7 @@ def test_a_long_file_is_checked_to_its_end_and_played_in_constant_memory(monkeyp
         assert ticks == 10 * count - 9
     assert peaks[1] < 1.3 * peaks[0]
     path.write_text(path.read_text() + "1,0,0\n")
-    with pytest.raises(InputError, match="line 160002"):
+    with pytest.raises(InputError, match="line 20002"):
         open_trajectory(path, RIG)
 
 
