@@ -13,6 +13,8 @@ from tests.bench.loop.subjects import FAST_RC, Baseline, Daemon, aivi_sized, int
 from tests.bench.scoring import figure, heading
 
 TICKS = 5000
+# A turn's first tick has cold caches. In short turns, those ticks would set the 99th percentile.
+STEADY_TICKS = 500
 NATIVE = {"board.model": "native"}
 CLIENT = "from looprig import Client\nclient = Client('loaded.toml')\n"
 SUBSCRIBER = CLIENT + "for _ in client.subscribe(timeout_s=30): pass"
@@ -60,10 +62,10 @@ def under_load():
         contextlib.closing(Daemon("loaded", "rc", FAST_RC, aivi_sized)) as daemon,
     ):
         subjects = {"looprig": daemon, "bare echo": echo}
-        quiet = interleave(subjects, 2 * TICKS, block=10)
+        quiet = interleave(subjects, 2 * TICKS, STEADY_TICKS)
         others = [subprocess.Popen([sys.executable, *command]) for command in commands]
         interleave({"looprig": daemon}, 3000)
-        loaded = interleave(subjects, 2 * TICKS, block=10)
+        loaded = interleave(subjects, 2 * TICKS, STEADY_TICKS)
         assert all(process.poll() is None for process in others)
         for process in others:
             process.terminate()

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import onnx
 import pytest
@@ -10,7 +8,7 @@ from looprig_models.graph import Prepared
 from looprig_models.pid import build_pid
 from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_models.runtime import ControllerFault, TransferFunction
-from looprig_models.runtime.arrays import arrays_as_text, arrays_from_text, pack_arrays
+from looprig_models.runtime.arrays import arrays_as_text, arrays_from_text
 from tests.rigs import preset_rig
 
 ZERO = np.zeros(2)
@@ -93,15 +91,12 @@ def test_a_graph_with_no_command_is_refused():
         Controller(model.SerializeToString())
 
 
-def test_stored_arrays_come_back_whole_and_open_in_numpy():
+def test_stored_arrays_come_back_whole():
     large = np.random.default_rng(0).normal(size=(300, 70))
     arrays = {"turned": large.T, "strided": large[::2, 1], "one": np.array(0.5), "none": large[:0]}
-    for read in (
-        arrays_from_text(arrays_as_text(arrays)),
-        np.load(io.BytesIO(pack_arrays(arrays))),
-    ):
-        for name, array in arrays.items():
-            np.testing.assert_array_equal(read[name], array, strict=True)
+    read = arrays_from_text(arrays_as_text(arrays))
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(read[name], array, strict=True)
     with pytest.raises(InputError, match="damaged"):
         arrays_from_text(arrays_as_text(arrays)[:-5])
 

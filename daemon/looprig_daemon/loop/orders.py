@@ -5,12 +5,14 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from looprig_daemon.handover import put_state
 from looprig_daemon.loop.explanations import explain_refusal
 from looprig_daemon.loop.link import Phase
 from looprig_daemon.loop.player import Stream
 from looprig_daemon.loop.shadow import Shadow
 from looprig_models.runtime import Controller
-from looprig_models.runtime.arrays import unpack_arrays, write_arrays
+from looprig_models.runtime.arrays import unpack_arrays
+from looprig_models.runtime.session import Shape
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.paths import RigPaths
 from looprig_protocol.serial import messages as wire
@@ -153,13 +155,13 @@ class Orders:
             return reply(None)
         arrays, file = controller.snapshot(), self._scratch / f"checkpoint-{self._checkpoints}"
 
-        def hand_over(written: Future[None]) -> None:
+        def hand_over(written: Future[dict[str, Shape]]) -> None:
             if error := written.exception():
                 return reply(f"The controller's state could not be saved: {error}.")
-            outbox.send("checkpoint", mark, str(file))
+            outbox.send("checkpoint", mark, str(file), written.result())
             reply(None)
 
-        self._loop.worker.submit(lambda: write_arrays(file, arrays()), hand_over)
+        self._loop.worker.submit(lambda: put_state(file, arrays()), hand_over)
 
     def detach(self, reply: Reply, seconds: float) -> None:
         if self._pilot.armed:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from looprig_daemon.recorder.writer import RecordingWriter
-from looprig_models.runtime.arrays import Floats
+from looprig_models.runtime.arrays import Floats, pack_arrays
 from looprig_protocol import recording
 from looprig_protocol.paths import RigPaths
 from looprig_protocol.rig import Rig
@@ -26,8 +26,8 @@ MOST_FLUSHES = 7200
 MOST_WAITING_ITEMS = 4096
 MB = 10**6
 
-Item = Floats | dict[str, Any] | tuple[str, bytes]
-"""Rows, an event, or an attachment's name and content."""
+Item = Floats | dict[str, Any] | tuple[str, dict[str, Floats]]
+"""Rows, an event, or a checkpoint's name and arrays."""
 
 
 class Recorder:
@@ -109,7 +109,7 @@ class Recorder:
             self._write_event(item)
         elif isinstance(item, tuple):
             if self._writer:
-                self._writer.attach(*item)
+                self._writer.attach(item[0], pack_arrays(item[1]))
         elif self._writer:
             self._unflushed_ticks += len(item)
             self._writer.add_rows(item)

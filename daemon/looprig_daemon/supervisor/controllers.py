@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from looprig_daemon.recorder.recorder import Recorder
@@ -12,7 +11,7 @@ from looprig_daemon.supervisor.caller import Caller
 from looprig_daemon.supervisor.stored import Stored
 from looprig_daemon.supervisor.vetting import Vetting
 from looprig_daemon.worker import Worker
-from looprig_models.runtime.arrays import pack_arrays, unpack_arrays
+from looprig_models.runtime.arrays import Floats, pack_arrays
 from looprig_models.runtime.description import LEARNED, TABLE, Description, digest_of
 from looprig_protocol import requests
 from looprig_protocol.errors import LooprigError
@@ -162,14 +161,11 @@ class Controllers:
         if now > self._save_due and mode == "control":
             self.save()
 
-    def on_checkpoint(self, mark: dict[str, Any], file: str) -> None:
-        content = Path(file).read_bytes()
-        Path(file).unlink()
+    def on_checkpoint(self, mark: dict[str, Any], arrays: dict[str, Floats]) -> None:
         if mark["purpose"] != "save":
-            return self._recorder.add((checkpoint_attachment(mark["number"]), content))
+            return self._recorder.add((checkpoint_attachment(mark["number"]), arrays))
 
         def write() -> None:
-            arrays = unpack_arrays(content)
             learned = {
                 name: each for name, each in arrays.items() if name.startswith((LEARNED, TABLE))
             }

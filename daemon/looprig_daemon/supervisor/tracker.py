@@ -4,12 +4,15 @@ import contextlib
 import logging
 import math
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from looprig_daemon.handover import take_state
 from looprig_daemon.supervisor import systemd
 from looprig_daemon.supervisor.caller import Caller
+from looprig_models.runtime.session import Shape
 from looprig_protocol import recording, requests
 from looprig_protocol.errors import LooprigError
 from looprig_protocol.status import is_armed, missing_rights
@@ -89,8 +92,8 @@ class Tracker:
             columns = self.layout.as_columns(rows, self._rig.period_s)
             supervisor.endpoints.publish(b"samples", columns)
 
-    def on_checkpoint(self, mark: dict[str, Any], file: str) -> None:
-        self._supervisor.controllers.on_checkpoint(mark, file)
+    def on_checkpoint(self, mark: dict[str, Any], file: str, shapes: dict[str, Shape]) -> None:
+        self._supervisor.controllers.on_checkpoint(mark, take_state(Path(file), shapes))
 
     def on_event(self, event: dict[str, Any]) -> None:
         supervisor = self._supervisor

@@ -1,19 +1,13 @@
-"""Arrays at the edges: from users, and as the bytes of stored state. Nothing is pickled.
-
-The loop's helper thread stores and restores state, so nothing here may hold the interpreter's
-lock for long. `numpy.savez` and a whole `b64decode` would, for several ticks.
-"""
+"""Arrays at the edges: from users, and as the bytes of stored state. Nothing is pickled."""
 
 import base64
 import io
 import zipfile
 import zlib
 from collections.abc import Mapping
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from looprig_protocol.errors import InputError
@@ -26,22 +20,9 @@ TEXT_AT_A_TIME = 2**15
 
 def pack_arrays(arrays: Mapping[str, NDArray[Any]], *, compress: bool = False) -> bytes:
     file = io.BytesIO()
-    write_arrays(file, arrays, compress=compress)
+    save = np.savez_compressed if compress else np.savez
+    save(file, allow_pickle=False, format=FORMAT, **arrays)
     return file.getvalue()
-
-
-def write_arrays(
-    file: Path | IO[bytes], arrays: Mapping[str, NDArray[Any]], *, compress: bool = False
-) -> None:
-    """As an .npz file."""
-    with zipfile.ZipFile(
-        file, "w", zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    ) as npz:
-        for name, values in {"format": np.array(FORMAT), **arrays}.items():
-            array = np.asarray(values, order="C")
-            with npz.open(f"{name}.npy", "w") as entry:
-                npy.write_array_header_1_0(entry, npy.header_data_from_array_1_0(array))
-                entry.write(array.reshape(-1).view(np.uint8).data)
 
 
 def arrays_as_text(arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -49,6 +30,7 @@ def arrays_as_text(arrays: Mapping[str, NDArray[Any]]) -> str:
 
 
 def arrays_from_text(text: str) -> dict[str, Floats]:
+    """In pieces, since one call would keep the interpreter from the loop for several ticks."""
     starts = range(0, len(text), TEXT_AT_A_TIME)
     try:
         parts = [base64.b64decode(text[start : start + TEXT_AT_A_TIME]) for start in starts]
