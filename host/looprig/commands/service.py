@@ -4,8 +4,8 @@ With sudo it is a system service, which has real-time rights and which the group
 use. Without, it is a service of your own. It starts safe, unless the rig file says otherwise.
 
     looprig service install --dry-run
-    sudo looprig service install --rig oven.toml
-    sudo looprig service uninstall --rig oven.toml
+    sudo "$(which looprig)" service install --rig oven.toml
+    sudo "$(which looprig)" service uninstall --rig oven.toml
 """
 
 import os

@@ -121,6 +121,6 @@ def _check_real_time(found: Examination, status: dict[str, Any]) -> None:
     found.add(
         "real time",
         "warning",
-        f"{lack}, so other programs can delay it. `sudo looprig service install` grants both; or "
-        "raise `rtprio` to 60 and `memlock` to unlimited in /etc/security/limits.conf.",
+        f"{lack}, so other programs can delay it. A system service has both: see `looprig service "
+        "--help`. Or raise `rtprio` to 60 and `memlock` to unlimited in /etc/security/limits.conf.",
     )
