@@ -18,7 +18,7 @@ void Actuator::set(uint16_t duty) { duty_ = clamp(duty, low_, high_); }
 
 uint16_t Actuator::end_tick(uint16_t steps, uint8_t average_shift) {
   // A 32-bit division costs an AVR 600 cycles, which the fastest rates cannot spare.
-  const uint16_t mean = static_cast<uint16_t>(steps == 1 ? sum_ : (sum_ + steps / 2) / steps);
+  const uint16_t mean = steps == 1 ? static_cast<uint16_t>(sum_) : rounded_mean(sum_, steps);
   sum_ = 0;
   const bool saturated = mean == low_ || mean == high_;
   if (!saturated) {

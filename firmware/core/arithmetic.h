@@ -23,6 +23,10 @@ LOOPRIG_INLINE uint32_t shift_right(uint32_t value, uint8_t bits) {
   return bits >= 8 ? value >> 8 >> static_cast<uint8_t>(bits - 8) : value >> bits;
 }
 
+LOOPRIG_APART inline uint16_t rounded_mean(uint32_t sum, uint16_t count) {
+  return static_cast<uint16_t>((sum + count / 2) / count);
+}
+
 // Counts up and stays at the top, so that an expired time stays expired.
 LOOPRIG_INLINE void count_up(uint32_t& counter) {
   if (counter != 0xFFFFFFFFUL) ++counter;

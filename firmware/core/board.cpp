@@ -1,11 +1,16 @@
 #include "board.h"
 
+#include "writer.h"
+
 namespace looprig {
 namespace {
 
-// A sample is the longest message: 19 bytes and its channels, with 4 more for the frame.
-constexpr uint8_t kLongestSentFrame = 23 + 5 * kMaxSensors + 3 * kMaxActuators;
-static_assert(kLongestSentFrame <= kMaxFrameBytes, "too many channels for one frame");
+uint8_t read_tag(Reader& reader, uint8_t& fields) {
+  fields = static_cast<uint8_t>(reader.array_size() - 1);
+  uint8_t tag;
+  reader.field(tag);
+  return tag;
+}
 
 template <class Message>
 bool decode(Reader& reader, uint8_t fields, Message& message) {
@@ -17,13 +22,17 @@ bool decode(Reader& reader, uint8_t fields, Message& message) {
 
 template <class Message>
 void Board::send(Message& message) {
-  uint8_t frame[kLongestSentFrame];
+  static_assert(Message::kFields < msgpack::kLongestFixArray, "one byte is counted for the size");
+  Sizer sizer = {kFramingBytes + 2};
+  message.visit(sizer);
+  uint8_t* frame = port_.reserve(sizer.bytes);
+  if (!frame) return;
   Writer writer(frame + 1);
   writer.array(Message::kFields + 1);
   writer.field(Message::kTag);
   message.token = token_;
   message.visit(writer);
-  port_.send(frame, seal_frame(frame, static_cast<uint8_t>(writer.end() - frame - 1)));
+  port_.send(seal_frame(frame, writer.end()));
 }
 
 template <class Message>
@@ -53,8 +62,10 @@ bool Board::answer(Reader& reader, uint8_t fields) {
 
 void Board::announce() {
   // The lone zero ends whatever half frame the host holds from before.
-  const uint8_t separator = 0;
-  port_.send(&separator, 1);
+  if (uint8_t* separator = port_.reserve(1)) {
+    *separator = 0;
+    port_.send(separator + 1);
+  }
   Welcome welcome = {
       0, kProtocolVersion, port_.model(), kMaxSensors, kMaxActuators, rig_.checksum(), rig_.mode()};
   send(welcome);
@@ -63,31 +74,41 @@ void Board::announce() {
 const uint8_t* Board::receive(const uint8_t* next, const uint8_t* end) {
   const FrameReceiver::Status status = receiver_.feed(next, end);
   if (status == FrameReceiver::Status::kIncomplete) return next;
-  Reader reader(receiver_.payload(), receiver_.payload_size());
-  if (status == FrameReceiver::Status::kDamaged || !dispatch(reader)) ++damaged_frames_;
+  const bool whole = status == FrameReceiver::Status::kComplete;
+  if (!(whole && (take_answer() || take_request()))) ++damaged_frames_;
   if (rig_.mode() != reported_mode_) report_mode();
   return next;
 }
 
 void Board::step() {
-  Sample sample;
-  const bool tick_ended = rig_.step(sample);
+  const bool tick_ended = rig_.step();
   // At the fastest rates the link has no room for an event beside every sample.
   const bool remind = tick_ended && rig_.mode() == Mode::kFault &&
                       (rig_.steps_per_tick() > 1 || rig_.tick() % 8 == 0);
   if (rig_.mode() != reported_mode_ || remind) report_mode();
-  if (!tick_ended) return;
+  if (tick_ended) report_tick();
+}
+
+void Board::report_tick() {
+  Sample sample;
+  rig_.take_sample(sample);
   sample.damaged = damaged_frames_;
   send(sample);
 }
 
-bool Board::dispatch(Reader& reader) {
-  const uint8_t fields = static_cast<uint8_t>(reader.array_size() - 1);
-  uint8_t tag;
-  reader.field(tag);
+bool Board::take_answer() {
+  Reader reader(receiver_.payload(), receiver_.payload_size());
+  uint8_t fields;
+  const uint8_t tag = read_tag(reader, fields);
+  if (tag == Command::kTag) return answer<Command>(reader, fields);
+  return tag == Follow::kTag && answer<Follow>(reader, fields);
+}
+
+bool Board::take_request() {
+  Reader reader(receiver_.payload(), receiver_.payload_size());
+  uint8_t fields;
+  const uint8_t tag = read_tag(reader, fields);
   switch (tag) {
-    case Command::kTag: return answer<Command>(reader, fields);
-    case Follow::kTag: return answer<Follow>(reader, fields);
     case Hello::kTag: return greet(reader, fields);
     case Configure::kTag: return request<Configure>(reader, fields);
     case ConfigurePoint::kTag: return request<ConfigurePoint>(reader, fields);

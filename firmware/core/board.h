@@ -2,7 +2,7 @@
 #pragma once
 
 #include "framing.h"
-#include "msgpack.h"
+#include "reader.h"
 #include "rig.h"
 
 namespace looprig {
@@ -15,21 +15,24 @@ class Board {
   // Tells a host that is still connected that the board has restarted.
   void announce();
   // Stops after one frame, so that no step waits for more. Returns the first byte that is left.
-  LOOPRIG_APART const uint8_t* receive(const uint8_t* next, const uint8_t* end);
-  LOOPRIG_APART void step();
+  const uint8_t* receive(const uint8_t* next, const uint8_t* end);
+  void step();
   const Rig& rig() const { return rig_; }
 
  private:
-  bool dispatch(Reader& reader);
+  // False for a frame that is not of that kind.
+  LOOPRIG_FLAT bool take_answer();
+  LOOPRIG_APART bool take_request();
   bool greet(Reader& reader, uint8_t fields);
   template <class Message>
   LOOPRIG_APART bool request(Reader& reader, uint8_t fields);
   template <class Message>
-  LOOPRIG_APART bool answer(Reader& reader, uint8_t fields);
+  bool answer(Reader& reader, uint8_t fields);
   template <class Message>
-  LOOPRIG_APART void send(Message& message);
-  void acknowledge();
-  void report_mode();
+  void send(Message& message);
+  LOOPRIG_APART void acknowledge();
+  LOOPRIG_APART void report_mode();
+  LOOPRIG_FLAT void report_tick();
 
   Port& port_;
   uint16_t token_ = 0;

@@ -1,8 +1,8 @@
 #include "command_queue.h"
 
-#include <string.h>
-
 namespace looprig {
+
+static_assert(kMaxQueuedDuties <= 256, "one byte finds a slot");
 
 bool CommandQueue::configure(uint8_t delay_ticks, uint8_t actuators) {
   uint16_t slots = 1;
@@ -13,19 +13,15 @@ bool CommandQueue::configure(uint8_t delay_ticks, uint8_t actuators) {
   return true;
 }
 
-void CommandQueue::clear() { memset(waiting_, 0, sizeof waiting_); }
-
-void CommandQueue::put(uint32_t tick, const uint16_t* duties) {
-  const uint8_t slot = slot_of(tick);
-  memcpy(duties_ + slot * actuators_, duties, actuators_ * sizeof *duties);
-  waiting_[slot] = true;
+void CommandQueue::clear() {
+  for (uint16_t& duty : duties_) duty = kEmpty;
 }
 
-const uint16_t* CommandQueue::take(uint32_t tick) {
-  const uint8_t slot = slot_of(tick);
-  if (!waiting_[slot]) return nullptr;
-  waiting_[slot] = false;
-  return duties_ + slot * actuators_;
+void CommandQueue::put(uint32_t tick, const uint16_t* duties) {
+  uint16_t* const slot = slot_of(tick);
+  uint16_t* to = slot;
+  for (uint8_t left = actuators_; left != 0; --left) *to++ = *duties++;
+  if (*slot == kEmpty) *slot = kFullDuty;
 }
 
 }  // namespace looprig

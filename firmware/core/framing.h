@@ -1,13 +1,17 @@
 // Frames on the wire: COBS(payload + CRC-16/CCITT-FALSE), each ended by a zero byte.
 #pragma once
 
+#include "crc.h"
 #include "messages.h"
 
 namespace looprig {
 
-// `frame` holds the payload from index 1 and has room for three more bytes after it.
-// Returns the size of the finished frame.
-uint8_t seal_frame(uint8_t* frame, uint8_t payload_size);
+// COBS's first byte, the CRC and the zero.
+constexpr uint8_t kFramingBytes = 4;
+
+// `frame` holds a payload from index 1 to `end`, and has room for three more bytes.
+// Returns the end of the finished frame.
+LOOPRIG_APART uint8_t* seal_frame(uint8_t* frame, uint8_t* end);
 
 // With its checksum: a Follow on a board of many actuators, or else a ConfigureFallback.
 constexpr uint8_t kLongestReceived = kMaxActuators > 4 ? kMaxFrameBytes : 44;
@@ -16,8 +20,8 @@ class FrameReceiver {
  public:
   enum class Status : uint8_t { kIncomplete, kComplete, kDamaged };
 
-  // Moves `next` on to `end`, or just past the end of a frame.
-  LOOPRIG_APART Status feed(const uint8_t*& next, const uint8_t* end);
+  // Moves `next` on, at most to `end` or just past the end of a frame. There must be a byte.
+  Status feed(const uint8_t*& next, const uint8_t* end);
   // Valid from kComplete until the next feed.
   const uint8_t* payload() const { return buffer_ + 1; }
   uint8_t payload_size() const { return payload_size_; }
@@ -25,9 +29,15 @@ class FrameReceiver {
  private:
   Status finish();
 
+  // COBS's first byte is decoded like any other, to a zero. That takes this CRC to 0xFFFF.
+  static constexpr Crc first_crc() { return {0x1E, 0x0C}; }
+
+  Crc crc_ = first_crc();
+  uint8_t to_next_block_ = 1;
   uint8_t size_ = 0;
+  bool too_long_ = false;
   uint8_t payload_size_ = 0;
-  // The first byte is COBS's own, and a frame that fills the last one is too long.
+  // A frame that fills the last byte is too long.
   uint8_t buffer_[1 + kLongestReceived + 1] = {};
 };
 

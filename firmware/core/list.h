@@ -20,6 +20,8 @@
 #define LOOPRIG_INLINE inline __attribute__((always_inline))
 // For long ones. Merged into one, they would need a frame beyond an AVR's short offsets.
 #define LOOPRIG_APART __attribute__((noinline))
+// For one that runs at every tick: it gets its own copy of all that it calls, but what is apart.
+#define LOOPRIG_FLAT __attribute__((noinline, flatten))
 
 namespace looprig {
 

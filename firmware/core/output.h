@@ -20,7 +20,7 @@ class Output {
 
   LOOPRIG_APART void write_bridge(Port& port, uint16_t duty);
   LOOPRIG_INLINE void write_level(Port& port, uint8_t pin, uint16_t level) const;
-  void step_window(Port& port, uint16_t duty);
+  LOOPRIG_APART void step_window(Port& port, uint16_t duty);
   LOOPRIG_APART void write_window(Port& port, uint16_t duty);
 
   uint8_t pin_ = kNoPin;

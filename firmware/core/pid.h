@@ -2,6 +2,7 @@
 #pragma once
 
 #include "messages.h"
+#include "wide.h"
 
 namespace looprig {
 
@@ -21,8 +22,7 @@ class Pid {
 
  private:
   LOOPRIG_INLINE int32_t error(int32_t value) const;
-  LOOPRIG_INLINE int64_t proportional(int32_t error) const;
-  LOOPRIG_APART int64_t derivative(int32_t value);
+  LOOPRIG_APART void add_derivative(Wide& sum, int32_t value);
 
   uint8_t sensor_ = kNoChannel;
   int32_t kp_ = 0;
@@ -38,7 +38,7 @@ class Pid {
   int32_t lag_ = 0;
   // Duty with kKiBits fractional bits, which is 40 bits below the full range: a slow heater's
   // integral step is 2e-7 of it.
-  int64_t integral_ = 0;
+  Wide integral_ = {0, 0};
 };
 
 }  // namespace looprig

@@ -4,7 +4,7 @@
 
 namespace looprig {
 
-bool Rig::step(Sample& sample) {
+bool Rig::step() {
   if (!running()) return false;
   const bool tick_ended = ++step_in_tick_ >= config_.steps_per_tick;
   read_sensors();
@@ -13,14 +13,19 @@ bool Rig::step(Sample& sample) {
   count_up(steps_since_answer_);
   if (armed()) watch();
 
-  if (tick_ended) end_tick(sample);
+  if (tick_ended) {
+    step_in_tick_ = 0;
+    if (const uint16_t* duties = queue_.due(++tick_)) {
+      apply(duties);
+      queue_.drop(tick_);
+    }
+  }
   if (mode_ == Mode::kControl && steps_since_command_ > config_.hold_steps) {
     enter_fallback(false);
   } else if (mode_ == Mode::kFallback) {
     run_fallback();
   }
   for (Drive& drive : used_drives_) drive.output.step(port_, drive.actuator.duty());
-  sample.mode = mode_;
   return tick_ended;
 }
 
@@ -46,16 +51,17 @@ void Rig::watch() {
     return trip(Fault::kHostSilent, kNoChannel);
   }
   for (Sensor& sensor : used_sensors_) {
-    const Fault found = sensor.check(duty(sensor.actuator()));
-    if (found != Fault::kNone) return trip(found, index_of(sensor));
+    const Fault crossed = sensor.check_limits();
+    if (crossed != Fault::kNone) return trip(crossed, index_of(sensor));
+    if (sensor.must_respond() && sensor.ignores(duty(sensor.actuator()))) {
+      return trip(Fault::kDeadSensor, index_of(sensor));
+    }
   }
 }
 
-void Rig::end_tick(Sample& sample) {
-  step_in_tick_ = 0;
-  if (const uint16_t* duties = queue_.take(++tick_)) apply(duties);
-
+void Rig::take_sample(Sample& sample) {
   sample.tick = tick_;
+  sample.mode = mode_;
   sample.age = oldest_answer_;
   sample.late = late_commands_;
   oldest_answer_ = kNoAge;
@@ -73,13 +79,15 @@ void Rig::run_fallback() {
   if (++step_in_pid_ < config_.steps_per_pid) return;
   step_in_pid_ = 0;
   for (Drive& drive : used_drives_) {
-    Pid& pid = drive.pid;
-    if (!pid.configured()) continue;
-    const Sensor& sensor = sensors_[pid.sensor()];
-    const Actuator& actuator = drive.actuator;
-    set(drive, pid.update(sensor.value(), actuator.low(), actuator.high()));
-    if (drive.runaway.runs_away(pid, sensor, actuator))
-      return trip(Fault::kWrongSign, pid.sensor());
+    if (drive.pid.configured() && armed()) run_pid(drive, sensors_[drive.pid.sensor()]);
+  }
+}
+
+void Rig::run_pid(Drive& drive, const Sensor& sensor) {
+  const Actuator& actuator = drive.actuator;
+  set(drive, drive.pid.update(sensor.value(), actuator.low(), actuator.high()));
+  if (drive.runaway.runs_away(drive.pid, sensor, actuator)) {
+    trip(Fault::kWrongSign, drive.pid.sensor());
   }
 }
 

@@ -33,8 +33,9 @@ class Rig {
   void handle(const Follow& follow);
   void drop_commands() { queue_.clear(); }
 
-  // True when a tick ended, and `sample` was filled.
-  LOOPRIG_APART bool step(Sample& sample);
+  // True when a tick ended. Then call take_sample().
+  bool step();
+  LOOPRIG_FLAT void take_sample(Sample& sample);
 
   Mode mode() const { return mode_; }
   Fault fault() const { return fault_; }
@@ -58,16 +59,16 @@ class Rig {
 
   bool armed() const { return mode_ == Mode::kFallback || mode_ == Mode::kControl; }
   uint32_t note_answer(uint32_t tick);
-  LOOPRIG_APART void read_sensors();
-  LOOPRIG_APART void end_tick(Sample& sample);
-  LOOPRIG_APART void watch();
-  LOOPRIG_APART void run_fallback();
+  LOOPRIG_FLAT void read_sensors();
+  LOOPRIG_FLAT void watch();
+  void run_fallback();
+  LOOPRIG_APART void run_pid(Drive& drive, const Sensor& sensor);
   void apply(const uint16_t* duties);
-  LOOPRIG_APART void set(Drive& drive, uint16_t duty);
+  LOOPRIG_FLAT void set(Drive& drive, uint16_t duty);
   uint8_t index_of(const Sensor& sensor) const { return static_cast<uint8_t>(&sensor - sensors_); }
-  void enter_fallback(bool from_healthy_average);
+  LOOPRIG_APART void enter_fallback(bool from_healthy_average);
   void enter_safe_values(Mode mode);
-  void trip(Fault fault, uint8_t channel);
+  LOOPRIG_APART void trip(Fault fault, uint8_t channel);
 
   Port& port_;
   uint32_t tick_;

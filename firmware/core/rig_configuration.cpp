@@ -1,4 +1,5 @@
 // Takes a rig from the host, and refuses whatever would index or divide wrongly later.
+#include "renew.h"
 #include "rig.h"
 
 namespace looprig {
@@ -24,8 +25,8 @@ Result note_channel(bool accepted, uint8_t index, uint8_t& missing) {
 Result Rig::handle(const Configure& request) {
   if (armed()) return Result::kWrongMode;
   checksum_ = 0;
-  config_ = Configure();
-  for (Drive& drive : drives_) drive = Drive();
+  renew(config_);
+  for (Drive& drive : drives_) renew(drive);
   const bool accepted = port_.configure(request) && request.sensors <= kMaxSensors &&
                         request.actuators <= kMaxActuators && request.steps_per_tick != 0 &&
                         request.average_shift < 32 &&

@@ -1,6 +1,7 @@
 #include "sensor.h"
 
 #include "arithmetic.h"
+#include "renew.h"
 
 namespace looprig {
 namespace {
@@ -18,7 +19,7 @@ bool Sensor::configure(const ConfigureSensor& config) {
   // An encoder keeps its zero when the rig is configured anew.
   const bool keeps_zero = kind_ == SensorKind::kPosition && config.kind == kind_;
   const uint32_t origin = keeps_zero ? kept_ : 0;
-  *this = Sensor();
+  renew(*this);
   kept_ = origin;
   kind_ = config.kind;
   oversample_ = kind_ == SensorKind::kAnalog ? config.oversample : 1;
@@ -64,9 +65,9 @@ void Sensor::update_speed(int32_t moved) {
 
 int32_t Sensor::end_tick() {
   if (oversample_ <= 1) return counts_;
-  const uint32_t mean = (kept_ + oversample_ / 2) / oversample_;
+  const uint16_t mean = rounded_mean(kept_, oversample_);
   kept_ = 0;
-  return static_cast<int32_t>(mean);
+  return mean;
 }
 
 void Sensor::zero() {
@@ -82,17 +83,17 @@ void Sensor::begin_watching(uint16_t duty) {
   last_moved_duty_ = duty;
 }
 
-Fault Sensor::check(uint16_t duty) {
+Fault Sensor::check_limits() {
   if (within_limits()) {
     steps_outside_ = 0;
   } else if (++steps_outside_ >= kStepsToTrip) {
     return value() < low_ ? Fault::kBelowLimit : Fault::kAboveLimit;
   }
-  return response_steps_ != 0 && ignores_actuator(duty) ? Fault::kDeadSensor : Fault::kNone;
+  return Fault::kNone;
 }
 
 // The duty is compared with the one at the sensor's last movement, so a plateau does not count.
-bool Sensor::ignores_actuator(uint16_t duty) {
+bool Sensor::ignores(uint16_t duty) {
   if (distance(value(), last_moved_value_) >= least_change_) {
     last_moved_value_ = value();
     last_moved_duty_ = duty;

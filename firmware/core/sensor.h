@@ -22,16 +22,17 @@ class Sensor {
   int32_t value() const { return kind_ == SensorKind::kSpeed ? speed() : counts_; }
   bool within_limits() const { return value() >= low_ && value() <= high_; }
   uint8_t actuator() const { return actuator_; }
+  bool must_respond() const { return response_steps_ != 0; }
 
-  // Call once on arming, then check() at every step, with the duty of actuator().
+  // Call the first on arming, and the others at every step. The duty is that of actuator().
   void begin_watching(uint16_t duty);
-  Fault check(uint16_t duty);
+  Fault check_limits();
+  LOOPRIG_APART bool ignores(uint16_t duty);
 
  private:
   int32_t speed() const { return static_cast<int32_t>(kept_); }
   LOOPRIG_INLINE int32_t counts_of(int32_t reading, const CurveTable& curves) const;
   LOOPRIG_APART void update_speed(int32_t moved);
-  LOOPRIG_APART bool ignores_actuator(uint16_t duty);
 
   SensorKind kind_ = SensorKind::kAnalog;
   int32_t low_ = 0;

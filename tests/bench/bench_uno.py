@@ -34,11 +34,11 @@ def run():
     in_control = measure_load(two, wire.Command, 2000)[0]
     in_fallback, _, session = measure_load(two, wire.Follow, 2000)
     figure("CPU at 1 kHz, 2 analogue sensors and 2 actuators, control, %", 100 * in_control, 60, 40)
-    figure("the same, with both fallback PIs following set-points, %", 100 * in_fallback)
+    figure("the same, with both fallback PIs following set-points, %", 100 * in_fallback, 60, 40)
     wheel = preset_rig("wheel", {"delay_ticks": 3})
     figure("the wheel at 20,000 edges/s, control, %", 100 * measure_load(wheel, wire.Command)[0])
     figure("RAM in variables, for any rig, bytes", static_ram_bytes("uno"), 1400)
-    figure("the same with the deepest stack, bytes", session.engine.used_ram_bytes)
+    figure("the same with the deepest stack, bytes", session.engine.used_ram_bytes, 1400)
     for channels in (1, 2):
         what = f"highest rate with under 0.1 % late, {channels} in and {channels} out, Hz"
         figure(what, highest_rate(channels, channels), 2000, 2500, higher_is_better=True)

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <vector>
 
 #include "board.h"
 
@@ -23,49 +24,26 @@ void require(bool holds) {
   if (!holds) abort();
 }
 
-class CheckingPort final : public Port {
- public:
-  BoardModel model() const override { return BoardModel::kNative; }
-  void send(const uint8_t* frame, uint8_t size) override {
-    for (uint8_t i = 0; i < size; ++i) {
-      const uint8_t* next = frame + i;
-      require(host_.feed(next, next + 1) != FrameReceiver::Status::kDamaged);
-    }
-  }
-  bool configure(const Configure& timing) override {
-    std::fill(std::begin(opened_), std::end(opened_), false);
-    return timing.emergency_stop_pin != kMissingPin;
-  }
-  bool configure_sensor(const ConfigureSensor& sensor) override {
-    return sensor.pin != kMissingPin;
-  }
-  bool open_pwm(uint8_t pin, uint32_t) override { return open_switch(pin); }
-  bool open_switch(uint8_t pin) override { return opened_[pin] = pin != kMissingPin; }
-  int32_t read(uint8_t sensor) override { return inputs.readings[sensor]; }
-  bool lost_counts(uint8_t) override { return inputs.alarm == 1; }
-  bool emergency_stop() override { return inputs.alarm == 2; }
-  void write_pwm(uint8_t pin, uint16_t level) override {
-    require(opened_[pin] && level <= kFullDuty);
-  }
-  void write_switch(uint8_t pin, bool) override { require(opened_[pin]); }
-
+struct CheckingPort : Port {
   struct {
     int32_t alarm;
     int32_t readings[kMaxSensors];
   } inputs = {};
-
- private:
-  FrameReceiver host_;
-  bool opened_[256] = {};
+  // Of just the size that was reserved, so that ASan sees any write past it.
+  std::vector<uint8_t> frame;
+  FrameReceiver host;
+  bool opened[256] = {};
 };
+
+CheckingPort& self(Port* port) { return *static_cast<CheckingPort*>(port); }
 
 void send_sealed(Board& board, const uint8_t* payload, size_t size) {
   if (size == 0) return;  // Only a payload can be sealed; raw bytes cover the empty frame.
   uint8_t frame[kLongestPayload + 4];
   size = std::min(size, kLongestPayload);
   memcpy(frame + 1, payload, size);
-  const uint8_t length = seal_frame(frame, static_cast<uint8_t>(size));
-  board.receive(frame, frame + length);
+  const uint8_t* end = seal_frame(frame, frame + 1 + size);
+  for (const uint8_t* next = frame; next != end;) next = board.receive(next, end);
 }
 
 bool armed(const Board& board) {
@@ -83,6 +61,31 @@ void run_steps(Board& board, int steps) {
 }
 
 }  // namespace
+
+BoardModel Port::model() const { return BoardModel::kNative; }
+uint8_t* Port::reserve(uint8_t size) {
+  self(this).frame = std::vector<uint8_t>(size);
+  return self(this).frame.data();
+}
+void Port::send(const uint8_t* end) {
+  for (const uint8_t* next = self(this).frame.data(); next != end;) {
+    require(self(this).host.feed(next, end) != FrameReceiver::Status::kDamaged);
+  }
+}
+bool Port::configure(const Configure& timing) {
+  std::fill(std::begin(self(this).opened), std::end(self(this).opened), false);
+  return timing.emergency_stop_pin != kMissingPin;
+}
+bool Port::configure_sensor(const ConfigureSensor& sensor) { return sensor.pin != kMissingPin; }
+bool Port::open_pwm(uint8_t pin, uint32_t) { return open_switch(pin); }
+bool Port::open_switch(uint8_t pin) { return self(this).opened[pin] = pin != kMissingPin; }
+int32_t Port::read(uint8_t sensor) { return self(this).inputs.readings[sensor]; }
+bool Port::lost_counts(uint8_t) { return self(this).inputs.alarm == 1; }
+bool Port::emergency_stop() { return self(this).inputs.alarm == 2; }
+void Port::write_pwm(uint8_t pin, uint16_t level) {
+  require(self(this).opened[pin] && level <= kFullDuty);
+}
+void Port::write_switch(uint8_t pin, bool) { require(self(this).opened[pin]); }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   CheckingPort port;

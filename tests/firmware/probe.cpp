@@ -5,8 +5,9 @@
 
 #include "arithmetic.h"
 #include "framing.h"
-#include "msgpack.h"
 #include "quadrature.h"
+#include "reader.h"
+#include "writer.h"
 
 namespace {
 
@@ -63,7 +64,7 @@ int probe_write(int type, int64_t value, uint8_t* buffer) {
 int probe_seal(const uint8_t* payload, int size, uint8_t* sealed) {
   std::vector<uint8_t> frame(size + 4);
   memcpy(frame.data() + 1, payload, size);
-  const uint8_t length = seal_frame(frame.data(), static_cast<uint8_t>(size));
+  const int length = seal_frame(frame.data(), frame.data() + 1 + size) - frame.data();
   memcpy(sealed, frame.data(), length);
   return length;
 }

@@ -1,5 +1,8 @@
 """What only the chip can show: timers, the converter, edges, cycles and RAM."""
 
+import math
+import random
+
 import pytest
 
 from looprig.simulator.avr.drivers import waveform
@@ -89,12 +92,36 @@ def test_edges_that_come_too_fast_are_a_fault_and_starve_nothing(edges_per_ms):
     assert session.engine.duties == [FULL_DUTY / 2]
 
 
-def test_the_load_at_1_khz_with_two_analogue_channels():
+@pytest.mark.parametrize("gain", [0.013, -0.11, 7.3, -900])
+def test_the_chips_own_multiplication_gives_the_duties_of_the_portable_one(gain):
+    gains = {"kp": gain, "ki": 2.7 * gain, "kd": gain / 310, "runaway": math.inf}
+    fallback = {"actuator.0.fallback": {"sensor": "y0"} | gains}
+    rig = plain_rig(1, 1, {"rate_hz": 250, "delay_ticks": 2} | fallback)
+
+    def duties(kind):
+        session, generator, seen = Session(rig, make_engine(kind, rig)), random.Random(0), []
+        session.arm()
+        session.command([FULL_DUTY // 2], ticks=5)
+        for _ in range(150):
+            error = generator.choice([-1, 1]) * round(2 ** generator.uniform(0, 23))
+            session.counts = [2**15 + 32 + 64 * generator.randint(-2, 2)]
+            session.send(wire.Follow(0, session.sample.tick, [session.counts[0] + error]))
+            for _ in range(session.clock.steps_per_tick):
+                session.run()
+            seen += session.sample.applied
+        return seen
+
+    on_chip = duties("avr")
+    assert on_chip == duties("native") and len(set(on_chip)) > 5
+
+
+@pytest.mark.parametrize("answer", [wire.Command, wire.Follow])
+def test_the_load_at_1_khz_with_two_analogue_channels(answer):
     rig = preset_rig("rc", {"rate_hz": 1000, "delay_ticks": 3})
-    busy, failed, session = measure_load(rig, wire.Command)
+    busy, failed, session = measure_load(rig, answer)
     assert busy < 0.6 and failed == 0
     assert session.engine.state.byte_cycles == 10 * AVR_HZ / rig.board.baud
-    assert session.engine.used_ram_bytes < 1650
+    assert session.engine.used_ram_bytes <= 1400
 
 
 @pytest.mark.parametrize("answer", [wire.Command, wire.Follow])
@@ -122,4 +149,5 @@ def test_a_rig_runs_at_the_highest_rate_that_is_not_refused(name):
     for answer in (wire.Command, wire.Follow):
         busy, failed, session = measure_load(rig, answer, edges_per_s=RESERVED_EDGES_PER_S)
         assert failed == 0 and session.sample.mode in (Mode.FALLBACK, Mode.CONTROL)
+        assert session.engine.used_ram_bytes <= 1400
     assert busy == pytest.approx(cpu_share(rig, rig.rate_hz), abs=0.15)

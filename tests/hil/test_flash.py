@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ from looprig.simulator.avr.bridge import INSTALL_EMULATOR, has_emulator
 from looprig.simulator.bench import Bench
 from looprig.simulator.device import Device
 from looprig.simulator.faults import USB_BRIDGES
+from looprig.simulator.native_build import firmware_folder
 from looprig.simulator.stack import Stack
 from looprig.simulator.terminal import Terminal
 from looprig_daemon.serial_port import SerialPort
@@ -147,3 +149,17 @@ def test_failures_are_explained(tmp_path, cli):
         with contextlib.closing(SerialPort("wheel.tty", 115_200)):
             assert "Another program holds" in cli("flash", status=1).stderr
         assert "bootloader on" in cli("flash", status=1).stderr
+
+
+def test_the_firmware_builds_from_sources_that_are_read_only(tmp_path, monkeypatch):
+    installed = shutil.copytree(firmware_folder(), tmp_path / "installed")
+    before = sorted(installed.rglob("*"))
+    for path in [*before, installed]:
+        path.chmod(0o555)
+    monkeypatch.setattr("looprig.flashing.project.firmware_folder", lambda: installed)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    project = Project(1_000_000, offline=True)
+    assert project.image("uno").exists() and sorted(installed.rglob("*")) == before
+    # Permissions do not bind root, so the folder that PlatformIO was given is checked too.
+    (settings,) = project.folder.rglob("platformio.ini")
+    assert settings.stat().st_mode & settings.parent.stat().st_mode & 0o200

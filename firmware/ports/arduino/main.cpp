@@ -44,72 +44,73 @@ class StepClock {
 
 StepClock step_clock;
 
-class ArduinoPort final : public Port {
- public:
-  BoardModel model() const override { return BoardModel::kGeneric; }
-  void send(const uint8_t* frame, uint8_t size) override { serial_link.send(frame, size); }
-
-  bool configure(const Configure& timing) override {
-    for (uint8_t pin = 0; pin < kPins; ++pin) {
-      if (!driven(pin)) continue;
-      pinMode(pin, INPUT);
-      // On an AVR this is what takes the timer off the pin.
-      digitalWrite(pin, LOW);
-    }
-    memset(driven_, 0, sizeof driven_);
-    for (uint8_t i = timing.sensors; i < kMaxSensors; ++i) {
-      encoders.configure(i, kNoPin, kNoPin, on_edge);
-    }
-    stop_pin_ = timing.emergency_stop_pin;
-    if (stop_pin_ != kNoPin) pinMode(stop_pin_, INPUT_PULLUP);
-    if (timing.step_ns < kUsualStepNs / 10 || timing.step_ns > kUsualStepNs) return false;
-    step_clock.start(timing.step_ns);
-    return timing.adc_reference == AdcReference::kSupply;
-  }
-  bool configure_sensor(const ConfigureSensor& sensor) override {
-    const bool analog = sensor.kind == SensorKind::kAnalog;
-    analog_pins_[sensor.index] = analog ? sensor.pin : kNoPin;
-    return sensor.pin < kPins && encoders.configure(sensor.index, analog ? kNoPin : sensor.pin,
-                                                    sensor.second_pin, on_edge);
-  }
-  bool open_pwm(uint8_t pin, uint32_t) override { return pin < kPins; }
-  bool open_switch(uint8_t pin) override { return pin < kPins; }
-
-  // A code stands for the middle of its step.
-  int32_t read(uint8_t sensor) override {
-    if (analog_pins_[sensor] == kNoPin) return encoders.read(sensor);
-    return (2 * static_cast<int32_t>(analogRead(analog_pins_[sensor])) + 1) << (kUnusedBits - 1);
-  }
-  bool lost_counts(uint8_t sensor) override { return encoders.take_lost(sensor); }
-  bool emergency_stop() override { return stop_pin_ != kNoPin && digitalRead(stop_pin_); }
-
-  void write_pwm(uint8_t pin, uint16_t level) override {
-    mark_driven(pin);
-    analogWrite(pin, level >> 8);
-  }
-  // Some chips take the level only before the pin is an output, and others only after.
-  void write_switch(uint8_t pin, bool high) override {
-    if (!driven(pin)) {
-      digitalWrite(pin, high ? HIGH : LOW);
-      pinMode(pin, OUTPUT);
-      mark_driven(pin);
-    }
-    digitalWrite(pin, high ? HIGH : LOW);
-  }
-
- private:
-  bool driven(uint8_t pin) const { return driven_[pin / 8] >> pin % 8 & 1; }
-  void mark_driven(uint8_t pin) { driven_[pin / 8] |= 1 << pin % 8; }
-
-  uint8_t driven_[kPins / 8] = {};
-  uint8_t analog_pins_[kMaxSensors] = {};
-  uint8_t stop_pin_ = kNoPin;
-};
-
-ArduinoPort port;
+uint8_t driven_pins[kPins / 8];
+uint8_t analog_pins[kMaxSensors];
+uint8_t stop_pin = kNoPin;
+Port port;
 Board board(port);
 
+bool driven(uint8_t pin) { return driven_pins[pin / 8] >> pin % 8 & 1; }
+void mark_driven(uint8_t pin) { driven_pins[pin / 8] |= 1 << pin % 8; }
+
 }  // namespace
+
+BoardModel Port::model() const { return BoardModel::kGeneric; }
+uint8_t* Port::reserve(uint8_t size) { return serial_link.reserve(size); }
+void Port::send(const uint8_t* end) { serial_link.send(end); }
+
+bool Port::configure(const Configure& timing) {
+  for (uint8_t pin = 0; pin < kPins; ++pin) {
+    if (!driven(pin)) continue;
+    pinMode(pin, INPUT);
+    // On an AVR this is what takes the timer off the pin.
+    digitalWrite(pin, LOW);
+  }
+  memset(driven_pins, 0, sizeof driven_pins);
+  for (uint8_t i = timing.sensors; i < kMaxSensors; ++i) {
+    encoders.configure(i, kNoPin, kNoPin, on_edge);
+  }
+  stop_pin = timing.emergency_stop_pin;
+  if (stop_pin != kNoPin) pinMode(stop_pin, INPUT_PULLUP);
+  if (timing.step_ns < kUsualStepNs / 10 || timing.step_ns > kUsualStepNs) return false;
+  step_clock.start(timing.step_ns);
+  return timing.adc_reference == AdcReference::kSupply;
+}
+
+bool Port::configure_sensor(const ConfigureSensor& sensor) {
+  const bool analog = sensor.kind == SensorKind::kAnalog;
+  analog_pins[sensor.index] = analog ? sensor.pin : kNoPin;
+  return sensor.pin < kPins &&
+         encoders.configure(sensor.index, analog ? kNoPin : sensor.pin, sensor.second_pin, on_edge);
+}
+
+bool Port::open_pwm(uint8_t pin, uint32_t) { return pin < kPins; }
+bool Port::open_switch(uint8_t pin) { return pin < kPins; }
+
+// A code stands for the middle of its step.
+int32_t Port::read(uint8_t sensor) {
+  if (analog_pins[sensor] == kNoPin) return encoders.read(sensor);
+  return (2 * static_cast<int32_t>(analogRead(analog_pins[sensor])) + 1) << (kUnusedBits - 1);
+}
+
+bool Port::lost_counts(uint8_t sensor) { return encoders.take_lost(sensor); }
+bool Port::emergency_stop() { return stop_pin != kNoPin && digitalRead(stop_pin); }
+
+void Port::write_pwm(uint8_t pin, uint16_t level) {
+  mark_driven(pin);
+  analogWrite(pin, level >> 8);
+}
+
+// Some chips take the level only before the pin is an output, and others only after.
+void Port::write_switch(uint8_t pin, bool high) {
+  if (!driven(pin)) {
+    digitalWrite(pin, high ? HIGH : LOW);
+    pinMode(pin, OUTPUT);
+    mark_driven(pin);
+  }
+  digitalWrite(pin, high ? HIGH : LOW);
+}
+
 }  // namespace looprig
 
 using namespace looprig;
@@ -129,7 +130,7 @@ void loop() {
     probe::stepped(board.rig());
     // A board that cannot keep up would never read a Stop, so that ends in a reset too.
     if (!step_clock.step_is_due()) feed_watchdog();
-  } else if (serial_link.has_input()) {
+  } else {
     serial_link.deliver(board);
   }
   probe::show_mode(board.rig());

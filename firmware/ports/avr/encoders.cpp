@@ -2,6 +2,7 @@
 
 #include "messages.h"
 #include "origin.h"
+#include "renew.h"
 
 namespace looprig {
 namespace {
@@ -53,11 +54,13 @@ uint8_t Encoders::add(uint8_t pin_a, uint8_t pin_b) {
     if (slot == added_) ++added_;
     return slot;
   }
-  Encoder fresh;
-  fresh.a = a;
-  fresh.b = b;
-  fresh.is_new = true;
-  ATOMIC_BLOCK(ATOMIC_FORCEON) { encoders_[added_] = fresh; }
+  ATOMIC_BLOCK(ATOMIC_FORCEON) {
+    Encoder& fresh = encoders_[added_];
+    renew(fresh);
+    fresh.a = a;
+    fresh.b = b;
+    fresh.is_new = true;
+  }
   return added_++;
 }
 

@@ -15,8 +15,8 @@ class Encoders {
   uint8_t add(uint8_t pin_a, uint8_t pin_b);
   void end_configuration();
 
-  int32_t read(uint8_t slot);
-  bool take_lost(uint8_t slot);
+  LOOPRIG_APART int32_t read(uint8_t slot);
+  LOOPRIG_APART bool take_lost(uint8_t slot);
 
   // The two interrupts.
   LOOPRIG_INLINE void on_edge() {

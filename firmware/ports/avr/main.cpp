@@ -24,45 +24,9 @@ StreamLink link;
 UartLink link;
 #endif
 Sampler sampler;
-
-class AvrPort final : public Port {
- public:
-  BoardModel model() const override { return BoardModel::LOOPRIG_MODEL; }
-  void send(const uint8_t* frame, uint8_t size) override { link.send(frame, size); }
-
-  bool configure(const Configure& timing) override {
-    pwm_.close_all();
-    for (uint8_t pin = 0; DigitalPin::exists(pin); ++pin) {
-      if (DigitalPin(pin).driven()) DigitalPin(pin).release(false);
-    }
-    emergency_stop_ = DigitalPin();
-    if (timing.emergency_stop_pin != kNoPin) {
-      if (!DigitalPin::exists(timing.emergency_stop_pin)) return false;
-      emergency_stop_ = DigitalPin(timing.emergency_stop_pin);
-      emergency_stop_.release(true);
-    }
-    return sampler.configure(timing);
-  }
-  bool configure_sensor(const ConfigureSensor& sensor) override {
-    return sampler.configure(sensor);
-  }
-  bool open_pwm(uint8_t pin, uint32_t hz) override {
-    return pwm_.open(pin, hz, sampler.step_counts());
-  }
-  bool open_switch(uint8_t pin) override { return DigitalPin::exists(pin); }
-
-  int32_t read(uint8_t sensor) override { return sampler.read(sensor); }
-  bool lost_counts(uint8_t sensor) override { return sampler.lost_counts(sensor); }
-  bool emergency_stop() override { return emergency_stop_.read(); }
-  void write_pwm(uint8_t pin, uint16_t level) override { pwm_.write(pin, level); }
-  void write_switch(uint8_t pin, bool high) override { DigitalPin(pin).drive(high); }
-
- private:
-  Pwm pwm_;
-  DigitalPin emergency_stop_;
-};
-
-AvrPort port;
+Pwm pwm;
+DigitalPin stop_pin;
+Port port;
 Board board(port, first_tick());
 
 #ifdef USBCON
@@ -90,6 +54,35 @@ void step() {
 }
 
 }  // namespace
+
+BoardModel Port::model() const { return BoardModel::LOOPRIG_MODEL; }
+uint8_t* Port::reserve(uint8_t size) { return link.reserve(size); }
+void Port::send(const uint8_t* end) { link.send(end); }
+
+bool Port::configure(const Configure& timing) {
+  pwm.close_all();
+  for (uint8_t pin = 0; DigitalPin::exists(pin); ++pin) {
+    if (DigitalPin(pin).driven()) DigitalPin(pin).release(false);
+  }
+  stop_pin = DigitalPin();
+  if (timing.emergency_stop_pin != kNoPin) {
+    if (!DigitalPin::exists(timing.emergency_stop_pin)) return false;
+    stop_pin = DigitalPin(timing.emergency_stop_pin);
+    stop_pin.release(true);
+  }
+  return sampler.configure(timing);
+}
+
+bool Port::configure_sensor(const ConfigureSensor& sensor) { return sampler.configure(sensor); }
+bool Port::open_pwm(uint8_t pin, uint32_t hz) { return pwm.open(pin, hz, sampler.step_counts()); }
+bool Port::open_switch(uint8_t pin) { return DigitalPin::exists(pin); }
+
+int32_t Port::read(uint8_t sensor) { return sampler.read(sensor); }
+bool Port::lost_counts(uint8_t sensor) { return sampler.lost_counts(sensor); }
+bool Port::emergency_stop() { return stop_pin.read(); }
+void Port::write_pwm(uint8_t pin, uint16_t level) { pwm.write(pin, level); }
+void Port::write_switch(uint8_t pin, bool high) { DigitalPin(pin).drive(high); }
+
 }  // namespace looprig
 
 using namespace looprig;
@@ -106,14 +99,14 @@ void setup() {
 
 void loop() {
   for (;;) {
+    forget_work();
     if (sampler.step_is_due()) {
       step();
-    } else if (link.has_input()) {
-      link.deliver(board);
-      probe::show_mode(board.rig());
-    } else {
-      idle();
+      continue;
     }
+    const bool has_more = link.deliver(board);
+    probe::show_mode(board.rig());
+    if (!has_more) idle();
   }
 }
 

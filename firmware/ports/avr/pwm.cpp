@@ -107,9 +107,8 @@ bool Pwm::open(uint8_t pin, uint32_t hz, uint16_t step_counts) {
   Channel& channel = channels_[count_++];
   channel.pin = pin;
   channel.control = wiring.control;
-  channel.wide = wiring.timer == Timer::kWide;
-  channel.compare = wiring.control + (channel.wide ? kWideCompare + 2 * wiring.channel
-                                                   : kNarrowCompare + wiring.channel);
+  channel.compare = wiring.timer == Timer::kWide ? kWideCompare + 2 * wiring.channel
+                                                 : kNarrowCompare + wiring.channel;
   channel.connect_mask = _BV(COM1A1) >> (2 * wiring.channel);
   channel.driven = false;
   channel.period = step_counts;
@@ -125,10 +124,11 @@ void Pwm::write(uint8_t pin, uint16_t level) {
   const uint16_t stretched = level + (level >> 12);
   const uint16_t high_counts = (static_cast<uint32_t>(stretched) * channel->period + 0x8000) >> 16;
   const uint16_t compare = high_counts == 0 ? 0 : high_counts - 1;
-  if (channel->wide) {
-    _MMIO_WORD(channel->compare) = compare;
+  const uint16_t address = channel->control + channel->compare;
+  if (channel->compare >= kWideCompare) {
+    _MMIO_WORD(address) = compare;
   } else {
-    _MMIO_BYTE(channel->compare) = static_cast<uint8_t>(compare);
+    _MMIO_BYTE(address) = static_cast<uint8_t>(compare);
   }
   // Fast PWM has no 0 %: its shortest pulse is one count. So the pin is disconnected, and low.
   volatile uint8_t& control = _MMIO_BYTE(channel->control);

@@ -22,11 +22,10 @@ class Pwm {
 
   struct Channel {
     uint8_t pin;
-    // Addresses of the timer's first control register, and of the channel's compare register.
+    // The address of the timer's first control register, and how far on the channel's compare is.
     uint16_t control;
-    uint16_t compare;
+    uint8_t compare;
     uint8_t connect_mask;
-    bool wide;
     bool driven;
     uint16_t period;
   };

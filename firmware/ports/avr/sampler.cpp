@@ -39,7 +39,7 @@ bool Sampler::configure(const Configure& timing) {
     LOOPRIG_STEP_TOP = top_ = top;
     fraction_ = fraction;
   }
-  reference_ = reference_bits(timing.adc_reference);
+  reference_ = reference_bits(timing.adc_reference) | _BV(ADLAR);
   sensor_count_ = timing.sensors;
   encoders_.begin_configuration(timing.step_ns);
   if (sensor_count_ == 0) start_sensors();
@@ -82,13 +82,13 @@ void Sampler::start_sensors() {
   }
 }
 
-// A code stands for the middle of its step.
+// The converter puts its ten bits at the top, and a code stands for the middle of its step.
 int32_t Sampler::read(uint8_t sensor) {
   const uint8_t slot = slots_[sensor];
   if (slot & kIsEncoder) return encoders_.read(slot & ~kIsEncoder);
   uint16_t code;
   ATOMIC_BLOCK(ATOMIC_FORCEON) { code = codes_[slot]; }
-  return static_cast<uint16_t>(code << 6 | 32);
+  return static_cast<uint16_t>(code | 32);
 }
 
 }  // namespace looprig

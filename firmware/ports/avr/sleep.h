@@ -11,6 +11,8 @@ namespace looprig {
 
 // The flag is in a register, whose bits an instruction can set and test.
 LOOPRIG_INLINE void announce_work() { GPIOR0 |= 1; }
+// Call before looking for work.
+LOOPRIG_INLINE void forget_work() { GPIOR0 = 0; }
 
 // No interrupt can come between sei and sleep, so no work is left waiting.
 LOOPRIG_INLINE void sleep_until_work() {
@@ -22,7 +24,6 @@ LOOPRIG_INLINE void sleep_until_work() {
     _NOP();
     cli();
   }
-  GPIOR0 = 0;
   sei();
 }
 

@@ -3,6 +3,7 @@
 #ifndef USBCON
 
 #include "baud.h"
+#include "send_buffer.h"
 #include "sleep.h"
 #include "uart_link.h"
 
@@ -11,11 +12,16 @@ namespace {
 
 constexpr uint8_t kListening = _BV(RXEN0) | _BV(TXEN0) | _BV(RXCIE0);
 
-ByteRing<kSendRingBytes> unsent;
+SendBuffer unsent;
+
+LOOPRIG_INLINE void resume_sending() {
+  _MemoryBarrier();
+  UCSR0B = kListening | _BV(UDRIE0);
+}
 
 }  // namespace
 
-UartLink::Received UartLink::received;
+UartLink::Ring UartLink::received;
 
 void UartLink::begin() {
   UCSR0A = _BV(U2X0);
@@ -23,9 +29,20 @@ void UartLink::begin() {
   UCSR0B = kListening;
 }
 
-void UartLink::send(const uint8_t* frame, uint8_t size) {
-  unsent.push(frame, size);
-  UCSR0B = kListening | _BV(UDRIE0);
+uint8_t* UartLink::reserve(uint8_t size) {
+  UCSR0B = kListening;
+  _MemoryBarrier();
+  uint8_t* room = unsent.reserve(size);
+  if (unsent.next != unsent.end) resume_sending();
+  return room;
+}
+
+// The interrupt is off meanwhile, so that it is never turned on with nothing left to send.
+void UartLink::send(const uint8_t* end) {
+  UCSR0B = kListening;
+  _MemoryBarrier();
+  unsent.end = end;
+  resume_sending();
 }
 
 }  // namespace looprig
@@ -70,40 +87,30 @@ ISR(USART_RX_vect, ISR_NAKED) {
                [work] "n"(_SFR_IO_ADDR(GPIOR0)));
 }
 
-// Sends the oldest unsent byte or, with none left, turns itself off.
+// Sends the next byte, and turns itself off after the last. None of this changes a flag.
 ISR(USART_UDRE_vect, ISR_NAKED) {
   asm volatile(R"(
       push r30
-      in r30, __SREG__
-      push r30
       push r31
-      lds r30, %[tail]
-      lds r31, %[head]
-      cp r30, r31
-      breq 3f
-      mov r31, r30
-      inc r31
-      cpi r31, %[size]
-      brne 1f
-      clr r31
-  1:  sts %[tail], r31
-      clr r31
-      subi r30, lo8(-(%[bytes]))
-      sbci r31, hi8(-(%[bytes]))
-      ld r30, Z
-      sts %[data], r30
-  2:  pop r31
-      pop r30
-      out __SREG__, r30
+      push r24
+      lds r30, %[next]
+      lds r31, %[next] + 1
+      ld r24, Z+
+      sts %[data], r24
+      sts %[next], r30
+      sts %[next] + 1, r31
+      lds r31, %[end]
+      cpse r30, r31
+      rjmp 1f
+      ldi r24, %[listening]
+      sts %[control], r24
+  1:  pop r24
+      pop r31
       pop r30
       reti
-  3:  ldi r30, %[listening]
-      sts %[control], r30
-      rjmp 2b
-  )" ::[head] "i"(&unsent.head),
-               [tail] "i"(&unsent.tail), [bytes] "i"(unsent.bytes), [size] "n"(kSendRingBytes),
-               [data] "n"(_SFR_MEM_ADDR(UDR0)), [control] "n"(_SFR_MEM_ADDR(UCSR0B)),
-               [listening] "n"(kListening));
+  )" ::[next] "i"(&unsent.next),
+               [end] "i"(&unsent.end), [data] "n"(_SFR_MEM_ADDR(UDR0)),
+               [control] "n"(_SFR_MEM_ADDR(UCSR0B)), [listening] "n"(kListening));
 }
 
 #endif

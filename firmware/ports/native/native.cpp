@@ -24,34 +24,15 @@ struct Pins {
   int32_t levels[256];
 };
 
-class NativePort final : public Port {
- public:
-  explicit NativePort(Pins& pins) : pins_(pins) {}
+struct NativePort : Port {
+  explicit NativePort(Pins& shared) : pins(shared) {}
 
-  BoardModel model() const override { return BoardModel::kNative; }
-  void send(const uint8_t* frame, uint8_t size) override { output.append(frame, frame + size); }
-  bool configure(const Configure&) override {
-    std::fill(std::begin(pins_.levels), std::end(pins_.levels), -1);
-    return true;
-  }
-  bool configure_sensor(const ConfigureSensor&) override { return true; }
-  bool open_pwm(uint8_t, uint32_t) override { return true; }
-  bool open_switch(uint8_t) override { return true; }
-  int32_t read(uint8_t sensor) override { return pins_.readings[sensor]; }
-  bool lost_counts(uint8_t sensor) override {
-    const bool lost = pins_.lost_counts[sensor];
-    pins_.lost_counts[sensor] = false;
-    return lost;
-  }
-  bool emergency_stop() override { return pins_.emergency_stop; }
-  void write_pwm(uint8_t pin, uint16_t level) override { pins_.levels[pin] = level; }
-  void write_switch(uint8_t pin, bool high) override { pins_.levels[pin] = high ? kFullDuty : 0; }
-
+  Pins& pins;
+  uint8_t frame[kMaxFrameBytes];
   std::string output;
-
- private:
-  Pins& pins_;
 };
+
+NativePort& self(Port* port) { return *static_cast<NativePort*>(port); }
 
 struct NativeBoard {
   NativeBoard(Pins& shared, uint32_t first_tick)
@@ -71,6 +52,31 @@ struct NativeBoard {
 };
 
 }  // namespace
+
+BoardModel Port::model() const { return BoardModel::kNative; }
+uint8_t* Port::reserve(uint8_t) { return self(this).frame; }
+void Port::send(const uint8_t* end) {
+  const uint8_t* frame = self(this).frame;
+  self(this).output.append(frame, end);
+}
+
+bool Port::configure(const Configure&) {
+  for (int32_t& level : self(this).pins.levels) level = -1;
+  return true;
+}
+bool Port::configure_sensor(const ConfigureSensor&) { return true; }
+bool Port::open_pwm(uint8_t, uint32_t) { return true; }
+bool Port::open_switch(uint8_t) { return true; }
+
+int32_t Port::read(uint8_t sensor) { return self(this).pins.readings[sensor]; }
+bool Port::lost_counts(uint8_t sensor) {
+  bool lost = false;
+  std::swap(lost, self(this).pins.lost_counts[sensor]);
+  return lost;
+}
+bool Port::emergency_stop() { return self(this).pins.emergency_stop; }
+void Port::write_pwm(uint8_t pin, uint16_t level) { self(this).pins.levels[pin] = level; }
+void Port::write_switch(uint8_t pin, bool high) { write_pwm(pin, high ? kFullDuty : 0); }
 
 extern "C" {
 

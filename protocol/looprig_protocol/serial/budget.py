@@ -16,12 +16,12 @@ USABLE_SHARE_OF_LINK = 0.95
 # Both ends of a UART tolerate about this much between them; 115,200 at 16 MHz is 2.1 % off.
 BAUD_TOLERANCE = 0.025
 # Cycles of the AVR port, rounded up from the emulator. tests/hil/test_avr_port.py checks them.
-STEP_CYCLES = 600
-TICK_CYCLES = 1000
-BYTE_CYCLES = 100
-CHANNEL_CYCLES = 400
+STEP_CYCLES = 500
+TICK_CYCLES = 750
+BYTE_CYCLES = 70
+CHANNEL_CYCLES = 330
 CURVE_CYCLES = 1200
-PID_CYCLES = 1000
+PID_CYCLES = 900
 DERIVATIVE_CYCLES = 900
 EDGE_CYCLES = 110
 EDGE_CYCLES_PER_ENCODER = 50

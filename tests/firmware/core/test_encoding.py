@@ -24,7 +24,8 @@ EDGES = {sign * 2**bits + near for sign in (1, -1) for bits in range(63) for nea
 def probe(tmp_path_factory):
     if not (path := os.environ.get(INSTRUMENTED_CORE)):
         path = tmp_path_factory.mktemp("probe") / "probe.so"
-        gxx("-shared", HERE / "probe.cpp", CORE / "msgpack.cpp", CORE / "framing.cpp", "-o", path)
+        sources = [CORE / f"{name}.cpp" for name in ("crc", "framing", "reader")]
+        gxx("-shared", HERE / "probe.cpp", *sources, "-o", path)
     return ctypes.CDLL(str(path))
 
 
