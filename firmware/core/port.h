@@ -5,6 +5,10 @@
 
 namespace looprig {
 
+// What a sample can need, which is the longest message.
+constexpr uint8_t kMostReserved = 24 + 5 * kMaxSensors + 3 * kMaxActuators;
+static_assert(kMostReserved <= kMaxFrameBytes, "too many channels for one frame");
+
 // Each port defines these methods. They are not virtual, so the linker can inline them.
 // The port calls Board::step() every step_ns, and every millisecond until it is configured.
 class Port {

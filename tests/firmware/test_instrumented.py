@@ -50,7 +50,8 @@ def test_the_core_is_covered_line_for_line_and_survives_the_sanitizers(tmp_path)
         **{INSTRUMENTED_CORE: str(tmp_path / "core.so")},
     )
     counts = line_counts(tmp_path)
-    assert {name for name, _ in counts} >= {source.name for source in sources}
+    without_lines = {source.name for source in sources} - {name for name, _ in counts}
+    assert without_lines == {"crc.cpp"}  # The compiler works out its table.
     assert [f"{name}:{line}" for (name, line), count in sorted(counts.items()) if not count] == []
 
     objects = [tmp_path / f"{source.stem}.o" for source in sources]

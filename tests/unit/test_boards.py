@@ -38,7 +38,7 @@ BETA = {"ohms": 100_000, "beta": 3950, "series_ohms": 4700}
             {"board.baud": 115_200, "rate_hz": 1000},
             r"35 bytes x 10 bits x 1000 Hz = 350,000.*to 312",
         ),
-        ({"rate_hz": 2500}, r"of the uno's cycles. Lower `rate_hz` to 1\d\d\d"),
+        ({"rate_hz": 2500}, r"of the uno's cycles. Lower `rate_hz` to 2[0-4]\d0"),
         ({"board.model": "pico", "board.adc_reference": "external"}, "one reference"),
         ({"actuator.0.range": [-1, 1]}, "direction or enable pin"),
         ({"actuator.0.direction_pins": [8]}, "off in the middle"),

@@ -28,7 +28,7 @@ struct NativePort : Port {
   explicit NativePort(Pins& shared) : pins(shared) {}
 
   Pins& pins;
-  uint8_t frame[kMaxFrameBytes];
+  uint8_t frame[kMostReserved] = {};
   std::string output;
 };
 

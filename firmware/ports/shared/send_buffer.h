@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "list.h"
+#include "port.h"
 
 namespace looprig {
 
@@ -19,8 +19,8 @@ struct SendBuffer {
 
   const uint8_t* next;
   const uint8_t* end;
-  // The longest sample with an event before it.
-  uint8_t bytes[42 + 5 * kMaxSensors + 3 * kMaxActuators];
+  // An event, which has up to 18 bytes, may come just before a sample.
+  uint8_t bytes[18 + kMostReserved];
 };
 
 }  // namespace looprig

@@ -1,10 +1,12 @@
 """Run a simulated board, wired to the rig file's plant, at the rig file's port.
 
-looprig sim
-looprig sim --trace truth.csv
-looprig sim --lock-step
-looprig sim --camera 30 --camera-delay 0.06
-looprig sim --usb uno --fault freeze,at=30,for=0.6
+It runs until Ctrl-C.
+
+    looprig sim
+    looprig sim --trace truth.csv
+    looprig sim --lock-step
+    looprig sim --camera 30 --camera-delay 0.06
+    looprig sim --usb uno --fault freeze,at=30,for=0.6
 """
 
 import contextlib
