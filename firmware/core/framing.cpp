@@ -3,34 +3,34 @@
 #include "bytes.h"
 
 namespace looprig {
-namespace {
 
 // A frame shorter than 254 bytes has no full COBS block, so every block ends in a zero.
 static_assert(kMaxFrameBytes < 254, "COBS is written for short frames");
 
 // A block begins with its length, in the place of the zero that ended the one before.
-LOOPRIG_INLINE void end_block(uint8_t*& block, uint8_t* zero) {
-  *block = static_cast<uint8_t>(zero - block);
-  block = zero;
-}
-
-}  // namespace
-
 uint8_t* seal_frame(uint8_t* frame, uint8_t* end) {
   Crc crc = {0xFF, 0xFF};
   uint8_t* block = frame;
   uint8_t* next = frame + 1;
+  uint8_t length = 1;
+  const auto encode = [&](uint8_t byte) __attribute__((always_inline)) {
+    if (byte == 0) {
+      *block = length;
+      block += length;
+      length = 0;
+    }
+    ++length;
+  };
   uint8_t left = static_cast<uint8_t>(end - next);
   do {
     const uint8_t byte = take_byte(next);
-    if (byte == 0) end_block(block, next - 1);
+    encode(byte);
     crc.add(byte);
   } while (--left);
-  if ((next[0] = crc.high) == 0) end_block(block, next);
-  if ((next[1] = crc.low) == 0) end_block(block, next + 1);
-  next[2] = 0;
-  end_block(block, next + 2);
-  return next + 3;
+  encode(end[0] = crc.high);
+  encode(end[1] = crc.low);
+  encode(end[2] = 0);
+  return end + 3;
 }
 
 // Decodes, checks and copies in one pass, on copies of the state that can stay in registers.

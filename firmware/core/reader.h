@@ -33,7 +33,13 @@ class Reader {
   }
 
   void field(int32_t& value) {
-    value = enter(msgpack::kUint16, 2) ? get16() : aside(&Reader::any_signed);
+    if (enter(msgpack::kUint16, 2)) {
+      value = get16();
+    } else if (enter(msgpack::kInt32, 4) || (fits_int32() && enter(msgpack::kUint32, 4))) {
+      value = static_cast<int32_t>(get32());
+    } else {
+      value = aside(&Reader::any_signed);
+    }
   }
 
   template <class Enumeration>
@@ -68,6 +74,8 @@ class Reader {
     ++next_;
     return true;
   }
+
+  LOOPRIG_INLINE bool fits_int32() const { return left_ > 1 && next_[1] < 0x80; }
 
   LOOPRIG_INLINE uint16_t get16() {
     const uint8_t high = *next_++;

@@ -8,7 +8,7 @@ from looprig.flashing.project import Project
 from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.budget import highest_rate_hz
 from tests.bench.scoring import figure, heading, private_folders
-from tests.hil.boards import measure_load, plain_rig
+from tests.hil.boards import LONGEST_ANSWERS, measure_load, plain_rig
 from tests.hil.test_flash import aivi_error, flash_a_blank_uno, wheel_error
 from tests.rigs import preset_rig
 
@@ -18,7 +18,10 @@ def highest_rate(sensors, actuators):
     edit = {"rate_hz": 5000, "delay_ticks": 5}
     rate_hz = highest_rate_hz(plain_rig(sensors, actuators, edit))
     rig = plain_rig(sensors, actuators, edit | {"rate_hz": rate_hz})
-    failed = max(measure_load(rig, answer, 10_000)[1] for answer in (wire.Command, wire.Follow))
+    failed = max(
+        measure_load(rig, answer, 10_000, value=value)[1]
+        for answer, value in LONGEST_ANSWERS.items()
+    )
     return rate_hz if failed < 0.001 else 0
 
 

@@ -17,6 +17,8 @@ from looprig_protocol.serial.scaling import Clock
 from tests.rigs import preset_rig, require
 
 TOKEN = 40_000
+# Each answer with a value of its longest encoding.
+LONGEST_ANSWERS = {wire.Command: 33_000, wire.Follow: 100_000}
 
 
 def make_engine(kind, rig, **options):
@@ -133,14 +135,14 @@ def plain_rig(sensors=2, actuators=2, edit=None):
     return preset_rig("rc", channels | {"reference_model": None, "plant": None} | (edit or {}))
 
 
-def measure_load(rig, answer, ticks=200, edges_per_s=20_000):
+def measure_load(rig, answer, ticks=200, edges_per_s=20_000, value=33_000):
     """The emulated Uno's busy share, the share of ticks lost or answered late, and the session.
 
-    Each sample is answered at once by a Command or a Follow, as `answer` says, in their longest
-    encodings. Sensors are noisy, and the encoders share `edges_per_s`.
+    Each sample is answered at once by a Command or a Follow, as `answer` says, with `value` for
+    each actuator. Sensors are noisy, and the encoders share `edges_per_s`.
     """
     session, noise = Session(rig, make_engine("avr", rig, first_tick=2**31)), random.Random(0)
-    state, values = session.engine.state, [33_000] * len(rig.actuators)
+    state, values = session.engine.state, [value] * len(rig.actuators)
     encoders = sum(bool(sensor.encoder) for sensor in rig.sensors)
     edges = round(edges_per_s / rig.rate_hz / max(encoders, 1))
     session.arm()

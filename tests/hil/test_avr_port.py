@@ -10,7 +10,7 @@ from looprig_protocol.serial import messages as wire
 from looprig_protocol.serial.boards import AVR_HZ, BOARDS
 from looprig_protocol.serial.budget import RESERVED_EDGES_PER_S, cpu_share, highest_rate_hz
 from looprig_protocol.serial.messages import FULL_DUTY, Fault, Mode
-from tests.hil.boards import Session, make_engine, measure_load, plain_rig
+from tests.hil.boards import LONGEST_ANSWERS, Session, make_engine, measure_load, plain_rig
 from tests.rigs import preset_rig
 
 
@@ -146,8 +146,8 @@ def test_a_rig_runs_at_the_highest_rate_that_is_not_refused(name):
         return preset_rig(name, edit | {"board.model": "uno"})
 
     rig = rig_at(highest_rate_hz(rig_at(5000)))
-    for answer in (wire.Command, wire.Follow):
-        busy, failed, session = measure_load(rig, answer, edges_per_s=RESERVED_EDGES_PER_S)
+    for answer, value in LONGEST_ANSWERS.items():
+        busy, failed, session = measure_load(rig, answer, 400, RESERVED_EDGES_PER_S, value)
         assert failed == 0 and session.sample.mode in (Mode.FALLBACK, Mode.CONTROL)
         assert session.engine.used_ram_bytes <= 1400
     assert busy == pytest.approx(cpu_share(rig, rig.rate_hz), abs=0.15)
