@@ -10,6 +10,7 @@ bool CommandQueue::configure(uint8_t delay_ticks, uint8_t actuators) {
   if (delay_ticks > kMaxDelayTicks || slots * actuators > kMaxQueuedDuties) return false;
   slot_mask_ = static_cast<uint8_t>(slots - 1);
   actuators_ = actuators;
+  clear();
   return true;
 }
 

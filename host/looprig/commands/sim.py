@@ -26,7 +26,7 @@ from looprig.simulator.injection import accepting_faults
 from looprig.simulator.native import NativeEngine
 from looprig.simulator.stack import end_with_parent
 from looprig.simulator.terminal import Terminal
-from looprig_daemon import realtime
+from looprig_daemon import cores, realtime
 from looprig_models.plants import load_plant
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import load_rig
@@ -82,6 +82,9 @@ def run(arguments: Namespace) -> None:
         resources.enter_context(camera_feed(bench, arguments))
         say(f"The simulated board is at {terminal.link}. Ctrl-C ends it.")
         if arguments.lock_step:
+            if arguments.engine == "native":
+                # Linux would put it on the loop's core, where the two cannot overlap.
+                cores.keep_to_background_cores()
             device.run_lock_step()
         else:
             # A real board is never held up by this computer's other work.
