@@ -167,14 +167,14 @@ class Textbook(Scenario):
             text += f'[[actuator]]\nname = "u{index}"\nrange = [0, 10]\n'
             text += f'fallback = {{ sensor = "y{index}", {gains} }}\n' if gains else ""
         for index in range(len(entries)):
-            text += f'[[sensor]]\nname = "y{index}"\nrange = [-500, 1500]\noutside = {{}}\n'
+            text += f'[[sensor]]\nname = "y{index}"\nrange = [-500, 1500]\n'
             text += "tracked = false\n" if index >= len(entries) - untracked else ""
         text += f"[reference_model]\ntime_constant_s = {[lag] * len(steps)}\n" if lag else ""
-        self.text = text.replace("outside = {}\n", "")
+        self.text = text
         text += f'[plant]\nmodel = "rc"\nnoise = {[noise] * len(entries)}\n'
-        self.rig = parse_rig(
-            text.replace("outside = {}\n", "encoder = { counts_per_turn = 1e6 }\n")
-        )
+        # A fine encoder spares the simulated sensors a converter's rounding and range.
+        encoded = "[[sensor]]\nencoder = { counts_per_turn = 1e6 }\n"
+        self.rig = parse_rig(text.replace("[[sensor]]\n", encoded))
 
     def plant(self):
         return TransferMatrix(self.entries, self.trim, 25.0, self.curve)

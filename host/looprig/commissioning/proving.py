@@ -11,7 +11,7 @@ from looprig.commissioning.live_trials import LiveTrials
 from looprig.commissioning.progress import Explored
 from looprig.plotting import Run
 from looprig_models import reference_model
-from looprig_models.exploration.settling import Restless, settle
+from looprig_models.exploration.settling import Restless, first_hold_ticks, settle
 from looprig_models.pid import build_pid
 from looprig_models.primitives import sizing
 from looprig_models.primitives.learning import Settings, learn_primitives
@@ -109,7 +109,7 @@ class Prover:
 
     def _steps(self, model: list[TransferFunction], start: Floats | None = None) -> Run:
         rest, lag_ticks = self._rest, max(channel.lag_ticks for channel in model)
-        settle(self._trials, rest, 2 * self._amplitude, round(2 * lag_ticks) + 4, start)
+        settle(self._trials, rest, 2 * self._amplitude, first_hold_ticks(lag_ticks), start)
         turns = np.add.outer(range(2), range(len(rest))) % len(STEP_LEVELS)
         levels = np.vstack([rest + self._amplitude * STEP_LEVELS[turns], rest])
         levels = np.clip(levels, *usual_travel(self._rig.tracked))

@@ -22,6 +22,8 @@ ALERT_ACTIVITY = 0.1
 SEARCH_TICKS, FINISH_TICKS = 28_000, 12_000
 """For about this long all candidates together are rehearsed, and then the best one's neighbours."""
 CLOSE_TO_THE_LIMIT = 0.7
+LUCK = (0.75, 1.1)
+"""Two rehearsals' activities differ by more only if an unstable model got away in one."""
 
 
 class Finalists:
@@ -43,9 +45,9 @@ class Finalists:
         rough, budget = partial(self._cost, rounding=ROUNDING), SEARCH_TICKS // ticks - len(starts)
         point, _ = descend(rough, starts, self._directions, finest=1, budget=budget)
         activity = self._score(point).activity
-        if activity.max() > CLOSE_TO_THE_LIMIT * self._most_activity:
+        if CLOSE_TO_THE_LIMIT * self._most_activity < activity.max() < np.inf:
             lasting = self._rehearsal.lasting_activity(self._content(point))
-            self._most_activity *= activity.max() / lasting
+            self._most_activity *= np.clip(activity.max() / lasting, *LUCK)
             # The busiest actuator's plan gets what activity is left, or gives up the excess.
             plan = self._plans[[activity.argmax()]] / 8
             descend(self._cost, [point], plan, finest=0.25, budget=max(FINISH_TICKS // ticks, 2))

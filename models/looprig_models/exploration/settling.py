@@ -17,6 +17,10 @@ class Restless(LooprigError):
     """The loop keeps oscillating."""
 
 
+def first_hold_ticks(lag_ticks: float) -> int:
+    return round(2 * lag_ticks) + 4
+
+
 def settle(
     trials: Trials, rest: Floats, amplitude: Floats, ticks: int, start: Floats | None = None
 ) -> Response:

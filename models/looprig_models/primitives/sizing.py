@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from looprig_models.exploration.settling import settle
+from looprig_models.exploration.settling import first_hold_ticks, settle
 from looprig_models.exploration.step_timing import FIRST_STEP_TICKS, time_a_step
 from looprig_models.primitives.shapes import SHORTEST_WIDTH_TICKS, WIDTH_PER_LAG, Bump
 from looprig_models.runtime import TransferFunction
@@ -34,7 +34,7 @@ def first_bump(
             )
     if model:
         lag_ticks = max(channel.lag_ticks for channel in model)
-        _come_to_rest(trials, rest, amplitude, round(2 * lag_ticks) + 4)
+        _come_to_rest(trials, rest, amplitude, first_hold_ticks(lag_ticks))
     else:
         _come_to_rest(trials, rest, amplitude, FIRST_STEP_TICKS)
         lag_ticks = time_a_step(trials, rest, amplitude / 2)
