@@ -9,13 +9,18 @@ import onnx
 import pytest
 
 from looprig.cli.main import parse
+from looprig.recordings.reading import read_recording
 from looprig.simulator.stack import Stack
+from looprig_protocol.rig_source import read_rig_name
 from tests.guides import EXAMPLES, PAGES, blocks, commands, execute, text_of
 from tests.network import free_ports
+from tests.observing import eventually, recordings_of
 from tests.unit.test_import_policy import network
 
 # These need a terminal, a board or a writer of their own, or take long. Other tests run them.
 ONLY_PARSED = r"(sim|daemon|demo|flash)\b|stream -$"
+PLOTTED_NEXT = ("README.md", "streaming.md")
+RUN_UP_TICKS = 50
 
 
 @pytest.fixture
@@ -34,11 +39,23 @@ def follow(looprig):
                     continue
                 typed = [(swap or {}).get(word, word) for word in words]
                 results[line] = looprig(*typed, *["--yes"] * (line == "commission"))
+                if page in PLOTTED_NEXT and words[0] == "stream" and "mse" in results[line]:
+                    wait_for_the_recording(results[line]["ticks"])
                 if words[0] == "init":
                     run.client = stacks.enter_context(Stack(Path("rig.toml"))).client
             return results
 
         yield run
+
+
+def wait_for_the_recording(ticks):
+    """With no process to start, the next command could get to the file before the recorder."""
+
+    def has_the_run():
+        runs = read_recording(recordings_of(read_rig_name(Path("rig.toml")))[-1]).runs
+        return runs and 0 <= len(runs[-1]) - ticks < RUN_UP_TICKS
+
+    eventually(has_the_run)
 
 
 def result_of(results, start):
