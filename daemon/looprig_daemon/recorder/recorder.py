@@ -21,6 +21,8 @@ from looprig_protocol.rig import Rig
 log = logging.getLogger(__name__)
 FLUSH_S = 0.5
 RETRY_S = 5.0
+# A stuck disk must not hold up a stop for longer.
+PATIENCE_S = 0.1
 # An hour's worth. The writer keeps an index entry in memory for each.
 MOST_FLUSHES = 7200
 MOST_WAITING_ITEMS = 4096
@@ -41,7 +43,8 @@ class Recorder:
         self._wants_checkpoint_at: float | None = None
         self._problem: str | None = None
         self._unrecorded_ticks = self._overflowed_ticks = self._unflushed_ticks = 0
-        self._flushes = 0
+        self._flushes = self._added = self._written = 0
+        self._caught_up = threading.Condition()
         self._closing = False
         self._hurry = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -50,11 +53,18 @@ class Recorder:
     def add(self, item: Item) -> None:
         try:
             self._items.put_nowait(item)
+            self._added += 1
         except queue.Full:
             self._overflowed_ticks += len(item) if isinstance(item, np.ndarray) else 0
         # Someone is about to look at the run that has just ended.
         if isinstance(item, dict) and item["event"] in ("stream", "fault"):
             self._hurry.set()
+
+    def catch_up(self) -> None:
+        """Returns once all that was added can be read, or after a short patience."""
+        self._hurry.set()
+        with self._caught_up:
+            self._caught_up.wait_for(lambda: self._written >= self._added, PATIENCE_S)
 
     def wants_checkpoint(self) -> bool:
         """True, once in a while, as long as a new file is due."""
@@ -89,6 +99,9 @@ class Recorder:
                     self._guarded(self._write, item)
             if items and self._writer:
                 self._guarded(self._flush)
+            with self._caught_up:
+                self._written += len(items)
+                self._caught_up.notify()
         self._guarded(self._finish)
 
     def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:

@@ -121,6 +121,8 @@ class Tracker:
             case {"event": "lead_in", "seconds": seconds} if supervisor.streams.current:
                 supervisor.streams.current.lead_in_s = seconds
             case {"event": "stream", "state": state, "reason": reason}:
+                if state == "done":  # Its sender may read the recording next.
+                    supervisor.recorder.catch_up()
                 supervisor.streams.end(state, reason)
 
     def _on_connected(self, board: str, was_reset: bool) -> None:

@@ -231,6 +231,18 @@ def test_a_write_that_blocks_loses_nothing(patch_children, running):
     assert samples[-1]["tick"] >= status["tick"] and not unaccounted_ticks(samples, events)
 
 
+def test_a_run_can_be_read_as_soon_as_it_has_ended(patch_children, running):
+    patch_children(
+        "import mcap.writer, time\n"
+        "flush = mcap.writer.Writer.flush\n"
+        "mcap.writer.Writer.flush = lambda self: (time.sleep(0.2), flush(self))\n"
+        "import looprig_daemon.recorder.recorder as recorder\n"
+        "recorder.PATIENCE_S = 30\n"
+    )
+    run = running().client.run(np.zeros((50, 2)))
+    assert read_messages(recordings_of("rc")[0])[0][-1]["tick"] >= run.tick[-1]
+
+
 def test_recordings_rotate_and_are_pruned_only_when_asked(running):
     stack = running(edit={"recording.rotate_mb": 0.01})
     eventually(lambda: stack.client.wait(30) or len(recordings_of("rc")) >= 3)
