@@ -69,6 +69,18 @@ def commission(preset, sim_options):
                 figure(f"rc: then section 6.4's trajectory, MSE of {sensor}", mse, 1.5e-4)
 
 
+def as_published():
+    with Stack(write_preset("rc", Path("rig.toml")), "--seed", SEED):
+        result = looprig(f"commission --paper --yes --seed {SEED}")
+    succeeded = result.get("winner") == "L1"
+    figure("rc, --paper: commissioned, with L1", succeeded, 1, higher_is_better=True)
+    if succeeded:
+        for sensor, mse in result["compared"]["L1 + L3"].items():
+            ratio = (mse / result["compared"]["PI"][sensor]) ** 0.5
+            figure(f"rc, --paper: RMS error of {sensor} under L1 + L3 over the PI's", ratio)
+        figure("rc, --paper: rig time, min", result["rig_time_s"] / 60)
+
+
 def run():
     heading("Commissioning with no fallback gains, through the whole stack")
     with private_folders():
@@ -76,3 +88,5 @@ def run():
     for preset, sim_options in RIGS.items():
         with private_folders():
             commission(preset, sim_options)
+    with private_folders():
+        as_published()

@@ -5,6 +5,7 @@ import pytest
 
 from looprig import LooprigError, OdePlant, load_rig
 from looprig.commissioning.gains_file import write_gains
+from looprig.commissioning.procedure import Options, expected_rig_time
 from looprig.presets import preset_text
 from looprig_models.exploration import exploring
 from looprig_models.exploration.settling import Restless, settle
@@ -95,6 +96,12 @@ def test_exploration_keeps_to_narrow_limits_and_to_a_declared_rate():
     y = np.vstack([each.y for each in exploring.explore(trials, np.zeros(2), 10, 3000, seed=0)])
     assert y[:, 0].min() > -0.5 and y[:, 0].max() < 1.5 and np.ptp(y[:, 0]) > 0.8
     assert np.abs(np.diff(np.vstack(references)[:, 1])).max() < 0.0501
+
+
+def test_the_published_method_explores_for_as_long_as_the_paper_did():
+    usual, as_long = (Options(explore_s, paper=True) for explore_s in (None, 1500))
+    rig = preset_rig("rc")
+    assert expected_rig_time(rig, usual) == expected_rig_time(rig, as_long)
 
 
 @pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])

@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--explore",
         type=positive,
         metavar="SECONDS",
-        help="default: 1500 ticks, or 70 time constants if longer",
+        help="default: 1500 ticks (15000 with --paper), or 70 time constants if longer",
     )
     add(
         "--paper", action="store_true", help="all three levels as published, which takes far longer"

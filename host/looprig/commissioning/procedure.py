@@ -27,7 +27,8 @@ from looprig_protocol.errors import LooprigError
 from looprig_protocol.files import write_atomically
 from looprig_protocol.rig import Fallback, Rig
 
-LEAST_TICKS = 1500
+# The paper's networks need about as much data as the paper gave them.
+LEAST_TICKS, PAPER_TICKS = 1500, 15_000
 HALVINGS = 4
 # What the other stages usually take, in time scales: for each actuator, for each tracked sensor,
 # and once.
@@ -40,6 +41,10 @@ class Options(NamedTuple):
     seed: int = 0
     paper: bool = False
 
+    @property
+    def least_ticks(self) -> int:
+        return PAPER_TICKS if self.paper else LEAST_TICKS
+
 
 class Outcome(NamedTuple):
     log: Log
@@ -51,9 +56,8 @@ def expected_rig_time(rig: Rig, options: Options) -> str:
     scales = SURVEY_SCALES * len(rig.actuators) * (not collecting.has_gains(rig)) + TRIAL_SCALES
     scales += (PAPER_PRIMITIVE_SCALES if options.paper else PRIMITIVE_SCALES) * len(rig.tracked)
     scale_ticks = exploring.model_scale_ticks(rig)
-    exploring_s = (
-        options.explore_s or exploring.usual_ticks(scale_ticks or 0, LEAST_TICKS) * rig.period_s
-    )
+    usual_ticks = exploring.usual_ticks(scale_ticks or 0, options.least_ticks)
+    exploring_s = options.explore_s or usual_ticks * rig.period_s
     if scale_ticks is None:
         return (
             f"at least {collecting.duration(exploring_s)}, and {scales} of its time constants more"
@@ -123,7 +127,7 @@ def _explore(client: Client, folder: Folder, options: Options) -> Explored:
     if done and options.explore_s in (None, done.asked_s) and folder.log.exists():
         return done
     trials = LiveTrials(client, folder.journal("exploration"))
-    rounds = collecting.explore(trials, options.explore_s, options.seed, LEAST_TICKS)
+    rounds = collecting.explore(trials, options.explore_s, options.seed, options.least_ticks)
     collecting.write_log(folder.log, client, collecting.joined(rig, trials.played))
     rest, amplitude = exploring.working_point(rig, rounds)
     progress.explored = Explored(rest.tolist(), amplitude.tolist(), options.explore_s)

@@ -67,6 +67,9 @@ class Prover:
         target = lesson.check
         unplanned = trials.follow(target, target)
         trials.use(self._pi)
+        # It takes over from a noisy controller's last command. That jolt is not its own error.
+        held = np.tile(target[0], (len(target) // 6, 1))
+        trials.follow(held, held)
         responses = {
             PI: trials.follow(target, target),
             winner: unplanned,

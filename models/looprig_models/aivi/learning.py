@@ -64,7 +64,8 @@ def learn_as_published(
     if not scores:
         raise LooprigError(
             "The published method gave no controller that is stable on the fitted model, so none "
-            "was written. Try another --seed, or leave --paper out."
+            "was written. It needs about 15,000 ticks of data. Record more, try another --seed, or "
+            "leave --paper out."
         )
     doubt = "The published method has no stability margin, and leaves an offset under load."
     return Learned(min(scores, key=lambda content: scores[content].error), None, None, doubt)
