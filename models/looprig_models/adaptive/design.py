@@ -8,6 +8,7 @@ import numpy as np
 
 from looprig_models.graph.functions import sum_of_squares
 from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.rig import Rig
 from looprig_protocol.rig.adaptive import AdaptiveSettings
@@ -105,7 +106,7 @@ class Design:
 
     def saturate(self, wanted: Any) -> tuple[Any, Any]:
         """The command, and 1 for each joint where it is the one wanted, else 0."""
-        low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
+        low, high = actuator_bounds(self.rig)
         command = np.clip(wanted, low, high)
         return command, (command == wanted).astype(float)
 

@@ -8,6 +8,7 @@ import numpy as np
 from looprig_models.graph import Parts, Tick, build_controller, fuse
 from looprig_models.importing.observation import Observation
 from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
 
@@ -47,7 +48,7 @@ def import_system(rig: Rig, system: Any, *, observe: Sequence[str] | str | None 
     resting = np.linalg.solve(identity - a + slow, (identity - slow) @ b)
     # It moves the integrators so that the outputs change by a given amount.
     shift = integrators @ np.linalg.pinv(c @ integrators, rtol=1e-9)
-    low, high = np.transpose([actuator.bounds for actuator in rig.actuators])
+    low, high = actuator_bounds(rig)
 
     def seed(seen: Any, rest: Any, applied: Any) -> Parts:
         state = resting @ rest

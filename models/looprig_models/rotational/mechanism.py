@@ -6,6 +6,7 @@ import numpy as np
 
 from looprig_models.rotational.grid import Axis, Grid
 from looprig_models.runtime.arrays import Floats
+from looprig_models.trials import actuator_bounds
 from looprig_protocol.errors import InputError, suggest
 from looprig_protocol.rig import Rig
 from looprig_protocol.rig.rotational import Coordinate, RotationalSettings
@@ -54,7 +55,7 @@ class Mechanism:
 
     def reach(self, inertia: Floats) -> Floats:
         """The acceleration that half of its actuator's span gives each axis."""
-        low, high = np.transpose([actuator.bounds for actuator in self.rig.actuators])
+        low, high = actuator_bounds(self.rig)
         return np.asarray((high - low) / 2 / np.abs(np.diag(inertia)))
 
     @property
