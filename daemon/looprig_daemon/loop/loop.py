@@ -20,8 +20,6 @@ from looprig_protocol.recording import MODE_NAMES
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial import messages as wire
 
-BATCH_S = 0.04
-BATCH_ROWS = 256
 # A report goes with the first tick after 0.3 s, which saves both processes a wake-up.
 REPORT_S, REPORT_SLACK_S = 0.41, 0.11
 # The supervisor answers every report. Without it, `stop` could not reach this process.
@@ -44,7 +42,7 @@ class Loop:
         self._waiting: list[tuple[int, Reply]] = []
         self._fault_reported = False
         self._woke_ns = 0
-        self._batch_due = self._report_due = 0.0
+        self._report_due = 0.0
         self._unanswered_reports = 0
 
     def run(self) -> None:
@@ -146,9 +144,8 @@ class Loop:
             idle = self.ticker.silent or not self._needs_time()
             if not idle:
                 link.advance()
-        if outbox.row_count and (now >= self._batch_due or outbox.row_count >= BATCH_ROWS or idle):
+        if idle or outbox.batch_is_due(now):
             outbox.flush_rows()
-            self._batch_due = now + BATCH_S
         if now >= self._report_due - REPORT_SLACK_S:
             self._report_due = now + REPORT_S
             self._unanswered_reports += 1
@@ -188,6 +185,7 @@ class Loop:
         self._unanswered_reports, self.ticker.silent = 0, False
         for name, number, arguments in orders:
             if name == "alive":
+                self.outbox.watched = arguments["watched"]
                 continue
             reply = functools.partial(self._reply, number)
             try:

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import functools
 import os
+import time
 from collections.abc import Container
 from typing import Any, TextIO
 
@@ -23,6 +24,8 @@ from looprig_protocol.rig import Rig
 SUBSCRIBER_BACKLOG = 256
 # Requests that wait from one client. Past this it has to wait itself.
 REQUEST_BACKLOG = 8
+# A client that has asked within this time is likely to ask again.
+ATTENTION_S = 5.0
 
 
 class Endpoints:
@@ -44,6 +47,7 @@ class Endpoints:
             socket.bind(f"ipc://{path}")
             path.chmod(0o660)
         self._subscriptions: set[bytes] = set()
+        self._asked_at = time.monotonic()
         self.sources = [self.commands, self.telemetry]
         self._gate: Gate | None = None
         if rig.remote:
@@ -53,6 +57,10 @@ class Endpoints:
                 self.close()
                 raise
             self.sources.append(self._gate.questions)
+
+    @property
+    def watched(self) -> bool:
+        return self.wanted(b"samples") or time.monotonic() - self._asked_at < ATTENTION_S
 
     def maintain(self, ready: Container[object]) -> None:
         if self.telemetry in ready:
@@ -65,6 +73,7 @@ class Endpoints:
     def receive(self) -> tuple[list[bytes], Caller] | None:
         """The next request's frames and its sender; None if the sender's key may not ask it."""
         parts = self.commands.recv_multipart(copy=False)
+        self._asked_at = time.monotonic()
         frames = [part.bytes for part in parts]
         split = frames.index(b"") + 1 if b"" in frames else 1
         request, caller = frames[split:], Caller(functools.partial(self._reply, frames[:split]))

@@ -67,7 +67,7 @@ class Tracker:
 
     def on_report(self, report: dict[str, Any]) -> None:
         supervisor, before, self.report = self._supervisor, self.report, report
-        supervisor.order("alive")
+        supervisor.order("alive", watched=supervisor.endpoints.watched)
         if report["port_is_busy"] and not self._has_connected:
             raise LooprigError(report["problem"])
         if report["problem"] and report["problem"] != before["problem"]:

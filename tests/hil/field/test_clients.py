@@ -11,6 +11,7 @@ import pytest
 import zmq
 
 from looprig import Client, InputError, LooprigError
+from looprig_daemon.supervisor.endpoints import ATTENTION_S
 from looprig_protocol.paths import RigPaths
 from tests.observing import (
     eventually,
@@ -37,6 +38,19 @@ def test_a_frozen_subscriber_affects_no_one(running):
         assert stuck.poll(0)
     assert ticks == list(range(ticks[0], ticks[0] + len(ticks)))
     assert resident_mb(stack.daemon.pid) - before < 20
+
+
+def test_a_slow_rig_that_was_left_alone_shows_each_tick_to_a_new_subscriber(start):
+    client = start("rc", lock_step=False).client
+    time.sleep(ATTENTION_S + 1)
+    ticks, single_ticks = [], 0
+    for batch in client.subscribe(timeout_s=20):
+        ticks += batch["tick"]
+        single_ticks = single_ticks + 1 if len(batch["tick"]) == 1 else 0
+        if single_ticks == 5 or len(ticks) > 200:
+            break
+    assert single_ticks == 5
+    assert ticks == list(range(ticks[0], ticks[0] + len(ticks)))
 
 
 def test_two_hundred_one_shot_commands_are_each_acknowledged(running):

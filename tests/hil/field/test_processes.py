@@ -138,10 +138,11 @@ def test_a_rig_with_no_timeout_goes_on_holding_through_a_restart(running):
 def test_a_killed_daemons_recording_holds_all_but_its_last_second(running):
     stack = running()
     last_tick = stack.client.status()["tick"]
-    eventually(lambda: len(read_messages(recordings_of("rc")[0])[0]) > last_tick)
+    [recording] = eventually(lambda: recordings_of("rc"))
+    eventually(lambda: len(read_messages(recording)[0]) > last_tick)
     stack.daemon.kill()
     stack.daemon.wait()
-    assert read_messages(recordings_of("rc")[0])[0][-1]["tick"] == last_tick
+    assert read_messages(recording)[0][-1]["tick"] == last_tick
 
 
 def test_a_board_reset_is_reported_and_needs_zero_where_position_is_limited(running):
