@@ -22,7 +22,7 @@ from looprig.simulator.stack import Stack
 from looprig.simulator.terminal import Terminal
 from looprig_models.pid import build_pid
 from looprig_models.plants import load_plant
-from looprig_protocol.serial.messages import Command, Follow, Mode
+from looprig_protocol.serial.messages import ARMED, Command, Follow, Mode
 from looprig_protocol.serial.scaling import duty_scale
 from tests.bench.scoring import private_folders
 from tests.observing import read_messages, recordings_of, unaccounted_ticks
@@ -40,7 +40,6 @@ RIG = {
 }
 SEQUENCES_PER_DAEMON = 250
 FRESH_TICKS = 5
-ARMED = (Mode.FALLBACK, Mode.CONTROL)
 decode_answer = msgspec.msgpack.Decoder(Command | Follow).decode
 
 

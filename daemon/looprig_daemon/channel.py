@@ -1,12 +1,15 @@
 """Messages between the supervisor and the loop. Neither side ever waits for the other."""
 
 import socket
-from typing import Any
+from typing import Any, Literal
 
 import msgpack
 
 # Beyond this the other side is not reading, and the sender must hold back what it can.
 CONGESTED_BYTES = 4 * 2**20
+
+IfArmed = Literal["adopt", "leave", "stop"]
+"""What a loop does with a board that it finds armed. One that is left runs into its timeout."""
 
 
 class Channel:

@@ -24,7 +24,7 @@ def main() -> None:
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
     # With any real-time priority, its long jobs would shut out the kernel's serial thread.
     worker = Worker(cores.keep_to_background_cores)
-    loop = Loop(rig, channel, worker, setup["may_adopt"])
+    loop = Loop(rig, channel, worker, setup["if_armed"])
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     gc.collect()

@@ -7,7 +7,7 @@ import time
 from time import perf_counter_ns
 from typing import Any
 
-from looprig_daemon.channel import Channel
+from looprig_daemon.channel import Channel, IfArmed
 from looprig_daemon.loop.explanations import explain_fault
 from looprig_daemon.loop.link import Link, Phase
 from looprig_daemon.loop.orders import Orders, Reply
@@ -19,6 +19,7 @@ from looprig_protocol.errors import LooprigError
 from looprig_protocol.recording import MODE_NAMES
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial import messages as wire
+from looprig_protocol.serial.messages import ARMED
 
 # A report goes with the first tick after 0.3 s, which saves both processes a wake-up.
 REPORT_S, REPORT_SLACK_S = 0.41, 0.11
@@ -26,13 +27,13 @@ REPORT_S, REPORT_SLACK_S = 0.41, 0.11
 LEASE_REPORTS = 3
 # Orders are read in small bites, so that a sample never waits long behind them.
 ORDER_BYTES = 4096
-ARMED = (wire.Mode.FALLBACK, wire.Mode.CONTROL)
+LEFT = "The loop process was replaced. The fallback holds until its timeout, or `looprig arm`."
 
 
 class Loop:
-    def __init__(self, rig: Rig, channel: Channel, worker: Worker, may_adopt: bool) -> None:
+    def __init__(self, rig: Rig, channel: Channel, worker: Worker, if_armed: IfArmed) -> None:
         self.rig, self.worker = rig, worker
-        self._channel, self._may_adopt = channel, may_adopt
+        self._channel, self.if_armed = channel, if_armed
         self.outbox = Outbox(rig, channel)
         self.link = Link(rig, self)
         self.pilot = Pilot(rig, self.link, self.outbox)
@@ -95,16 +96,16 @@ class Loop:
         self.outbox.event("connected", 0, board=welcome.model.name.lower(), was_reset=was_reset)
         self._report()
         self._orders.checkpoint()
-        if welcome.mode in ARMED and self._may_adopt:
+        if welcome.mode in ARMED and self.if_armed == "adopt":
             self.pilot.adopt()
-        elif welcome.mode in ARMED:
+        elif welcome.mode in ARMED and self.if_armed == "stop":
             self._orders.stop(lambda _: None)
         self.after_ticks(1, lambda _: None)
 
     def on_disconnected(self, reason: str) -> None:
         self.pilot.end_stream("aborted", reason)
         self.pilot.set_armed(False)
-        self._may_adopt = math.isinf(self.rig.host_timeout_s)
+        self.if_armed = "adopt" if math.isinf(self.rig.host_timeout_s) else "stop"
         self.outbox.event("disconnected", self.pilot.tick, reason=reason)
         waiting, self._waiting = self._waiting, []
         for _, reply in waiting:
@@ -202,9 +203,10 @@ class Loop:
     def _report(self) -> None:
         link, pilot = self.link, self.pilot
         counters = {"discarded_frames": link.decoder.discarded, "stale_frames": link.stale_frames}
+        left = LEFT if self.if_armed == "leave" and self.mode in ARMED and not pilot.armed else None
         report: dict[str, Any] = {
             "mode": MODE_NAMES[self.mode] if link.phase is Phase.RUNNING else "disconnected",
-            "problem": link.problem or pilot.suspended or self.ticker.timing.refusal,
+            "problem": link.problem or left or pilot.suspended or self.ticker.timing.refusal,
             "port_is_busy": link.port_is_busy,
             "lock_step": link.lock_step,
             "suspended": bool(pilot.suspended),

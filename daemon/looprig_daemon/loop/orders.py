@@ -47,6 +47,7 @@ class Orders:
         self._ask_board(wire.Arm(0, 0, last_tick % 2**32), reply)
 
     def stop(self, reply: Reply) -> None:
+        self._loop.if_armed = "stop"  # The board may not be connected yet.
         self._pilot.set_armed(False)
         self._ask_board(wire.Stop(0, 0), reply)
 
@@ -164,7 +165,7 @@ class Orders:
         self._loop.worker.submit(lambda: put_state(file, arrays()), hand_over)
 
     def detach(self, reply: Reply, seconds: float) -> None:
-        if self._pilot.armed:
+        if self._link.phase is Phase.RUNNING and self._loop.mode in wire.ARMED:
             raise LooprigError("The rig is armed. Run `looprig stop` first.")
         self._link.close("The port was released for flashing.", seconds)
         reply(None)

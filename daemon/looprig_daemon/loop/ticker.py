@@ -73,7 +73,7 @@ class Ticker:
             answer = self._pilot.decide(sample.tick, sample.mode, y, applied)
             # A burst's oldest answer goes even when late, so that the board measures how late.
             on_time = (newest - sample.tick) % TICK_WRAP < self._on_time_ticks
-            if (on_time or sample is samples[0]) and not self.silent:
+            if (on_time or sample is samples[0]) and self._may_answer(sample):
                 self._link.answer(answer)
             self._count(sample, last, perf_counter_ns() - woke_ns)
             unsent = not on_time and type(answer) is wire.Command
@@ -82,9 +82,13 @@ class Ticker:
             self._pilot.conclude(sample.mode, y, applied, UNSENT if unsent else 0)
             self.last, self.y = sample, y.copy()
 
+    def _may_answer(self, sample: wire.Sample) -> bool:
+        """An answer feeds the board's timeout, which must run out if no one is in charge."""
+        return not self.silent and (self._pilot.armed or sample.mode not in wire.ARMED)
+
     def _skip(self, samples: list[wire.Sample], newest: int) -> list[wire.Sample]:
         """Only the board can measure how late they are, so the oldest still gets an answer."""
-        if not self.silent:
+        if self._may_answer(samples[0]):
             self._link.answer(wire.Follow(self._link.token, samples[0].tick, []))
         for sample in samples[:-1]:
             self.timing.ages[sample.age] += 1

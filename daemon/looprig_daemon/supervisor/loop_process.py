@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from looprig_daemon import cores
-from looprig_daemon.channel import Channel
+from looprig_daemon.channel import Channel, IfArmed
 
 OnReply = Callable[[str | None], None]
 READ_BYTES = 2**16
@@ -38,7 +38,7 @@ def deaf_to_signals() -> Iterator[None]:
 
 
 class LoopProcess:
-    def __init__(self, name: str, rig_text: str, rig_path: Path, may_adopt: bool) -> None:
+    def __init__(self, name: str, rig_text: str, rig_path: Path, if_armed: IfArmed) -> None:
         ours, theirs = socket.socketpair()
         with theirs, deaf_to_signals(), cores.every_core():
             self._process = subprocess.Popen(
@@ -47,7 +47,7 @@ class LoopProcess:
                 pass_fds=[theirs.fileno()],
                 env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
             )
-        setup = {"rig_text": rig_text, "rig_path": str(rig_path), "may_adopt": may_adopt}
+        setup = {"rig_text": rig_text, "rig_path": str(rig_path), "if_armed": if_armed}
         assert self._process.stdin
         with self._process.stdin as pipe:
             pipe.write(msgspec.json.encode(setup))

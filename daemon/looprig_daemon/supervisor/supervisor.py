@@ -13,6 +13,7 @@ from typing import Any
 import zmq
 
 from looprig_daemon import cores
+from looprig_daemon.channel import IfArmed
 from looprig_daemon.recorder.recorder import Recorder
 from looprig_daemon.serial_port import PortError, SerialPort
 from looprig_daemon.supervisor import systemd
@@ -87,7 +88,7 @@ class Supervisor:
         self._signal_bell.setblocking(False)
         self._last_turn = self._backlog_until = time.monotonic()
         barred = self.stored.now.stopped or self.stored.now.fault or held_port is not None
-        self._start_loop(should_arm=rig.safety.arm_at_start and not barred)
+        self._start_loop("stop", should_arm=rig.safety.arm_at_start and not barred)
 
     def run(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -157,9 +158,12 @@ class Supervisor:
             self._replace_loop("The loop process hung")
         self.streams.maintain(now)
 
-    def _start_loop(self, *, should_arm: bool = False, notice: str | None = None) -> None:
-        may_adopt = should_arm or math.isinf(self.rig.host_timeout_s)
-        self.loop = LoopProcess(self.rig.name, self.rig_text, self._rig_path, may_adopt)
+    def _start_loop(
+        self, if_armed: IfArmed, *, should_arm: bool = False, notice: str | None = None
+    ) -> None:
+        if should_arm or math.isinf(self.rig.host_timeout_s):
+            if_armed = "adopt"
+        self.loop = LoopProcess(self.rig.name, self.rig_text, self._rig_path, if_armed)
         self.tracker = Tracker(self, should_arm, notice)
         self.controllers.active = self.controllers.shadow = None
         self.controllers.restore(Caller())
@@ -175,7 +179,8 @@ class Supervisor:
         unanswered = self.loop.kill()
         stop_error = self._stop_directly() if must_stop else None
         self.streams.end("aborted", notice)
-        self._start_loop(notice=notice)
+        # However fast the new loop starts, the fallback holds for as long as the rig file says.
+        self._start_loop("stop" if must_stop or self.stored.now.stopped else "leave", notice=notice)
         for name, on_reply in unanswered:
             on_reply(stop_error if name == "stop" else notice)
 

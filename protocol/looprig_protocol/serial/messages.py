@@ -41,6 +41,9 @@ class Mode(IntEnum):
     FAULT = 3
 
 
+ARMED = (Mode.FALLBACK, Mode.CONTROL)
+
+
 class Fault(IntEnum):
     """Why the board latched a fault."""
 

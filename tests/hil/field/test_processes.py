@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import threading
@@ -31,13 +32,43 @@ def test_a_dead_or_stopped_process_leads_to_fallback_and_safe_values(running, vi
         trace = read_trace()
         starts, modes = mode_changes(trace)
         assert modes[-3:-1] == ["control", "fallback"]
-        assert trace["t"][starts[-1]] - trace["t"][starts[-2]] <= 1.0
+        assert 0.7 < trace["t"][starts[-1]] - trace["t"][starts[-2]] <= 1.0
         assert trace["a1"][-1] == trace["a2"][-1] == 0
     finally:
         if number == signal.SIGSTOP and is_alive(processes["loop"]):
             os.kill(processes["loop"], signal.SIGCONT)
     if number == signal.SIGKILL:
         eventually(lambda: not is_alive(processes["loop"]))
+
+
+def replace_loop(stack):
+    os.kill(stack.client.status()["processes"]["loop"], signal.SIGKILL)
+    eventually(lambda: stack.client.status()["counters"]["loop_restarts"])
+
+
+def test_the_fallback_holds_through_a_replaced_loop_and_arm_takes_over_from_it(running):
+    stack = running(edit=QUICK | {"safety.host_timeout_s": 600.0}, lock_step=False)
+    replace_loop(stack)
+    status = stack.wait_until(lambda status: status["mode"] == "fallback" and status["controller"])
+    assert "`looprig arm`" in status["problem"]
+    with pytest.raises(LooprigError, match="The rig is armed"):
+        stack.client.request("detach", seconds=1)
+    stack.client.arm()
+    assert stack.wait_until(lambda status: status["mode"] == "control")["problem"] is None
+    modes = mode_changes(read_trace())[1]
+    assert set(modes[modes.index("control") :]) == {"control", "fallback"}
+
+
+@pytest.mark.parametrize("connected", [False, True])
+def test_stop_ends_the_fallback_that_holds_through_a_replaced_loop(running, connected):
+    stack = running(edit=QUICK | {"safety.host_timeout_s": 600.0}, lock_step=False)
+    replace_loop(stack)
+    if connected:
+        stack.wait_until(lambda status: status["mode"] == "fallback")
+    with contextlib.suppress(LooprigError):  # No board may be connected yet.
+        stack.client.stop()
+    stack.wait_until(lambda status: status["mode"] == "safe")
+    eventually(lambda: read_trace()["mode"][-1] == "safe")
 
 
 def test_stop_reaches_the_board_although_the_loop_hangs(running):
@@ -54,8 +85,8 @@ def test_stop_reaches_the_board_although_the_loop_hangs(running):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there are no cores to share out")
 def test_background_work_keeps_off_the_cores_of_every_loop(start):
     stack = start("rc", lock_step=False)
-    os.kill(stack.client.status()["processes"]["loop"], signal.SIGKILL)
-    status = stack.wait_until(lambda status: status["counters"]["loop_restarts"] and status["tick"])
+    replace_loop(stack)
+    status = stack.wait_until(lambda status: status["tick"])
     loop, supervisor = (
         os.sched_getaffinity(status["processes"][x]) for x in ("loop", "supervisor")
     )

@@ -19,7 +19,7 @@ from looprig_protocol.errors import InputError
 from looprig_protocol.rig import Rig
 from looprig_protocol.serial.boards import AVR_HZ, model_of
 from looprig_protocol.serial.configuration import configuration
-from looprig_protocol.serial.messages import NO_PIN, Mode
+from looprig_protocol.serial.messages import ARMED, NO_PIN
 from looprig_protocol.serial.pins import Pins
 from looprig_protocol.serial.scaling import Clock
 
@@ -30,7 +30,6 @@ MODE_PROBE = 0x4B
 ORIGIN_MARK = b"origin:\0"
 UNUSED_RAM = re.compile(b"\xa5+")
 OUTPUT_BYTES = 2**16
-ARMED = (int(Mode.FALLBACK), int(Mode.CONTROL))
 
 
 class AvrEngine:
