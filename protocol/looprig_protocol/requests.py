@@ -91,12 +91,14 @@ class Begin(Request):
 
     Its rows hold the target and then the reference for each tracked sensor. `excited` rows add
     an offset for each actuator. `open_loop` rows hold only the actuators' values. `then` stands
-    in for the rig file's `on_end`; `safe` also holds if the stream is cut short.
+    in for the rig file's `on_end`; `safe` also holds if the stream is cut short. The first
+    `run_up` rows are played, but are no part of the recorded run.
     """
 
     kind: Literal["tracking", "excited", "open_loop"] = "tracking"
     replace: bool = False
     then: Literal["hold", "safe"] | None = None
+    run_up: Count = 0
 
 
 class Feed(Request):

@@ -14,6 +14,7 @@ from looprig.recordings.replay import replay_recorded
 from looprig.simulator.stack import Stack
 from looprig.tables import read_log
 from looprig_models.pid import build_pid
+from looprig_models.planning.preview_filter import PreviewFilter
 from looprig_protocol.errors import InputError
 from looprig_protocol.paths import RigPaths
 from looprig_protocol.recording import FLAGS, Flag, RowLayout
@@ -64,6 +65,17 @@ def test_the_recording_holds_what_the_client_saw(session, looprig, monkeypatch):
     assert about["controllers"] == [looprig("inspect", "pid.onnx")["digest"]]
     looprig("recordings", "--download", file.stem, "-o", "copy.mcap")
     assert Path("copy.mcap").read_bytes() == file.read_bytes()
+
+
+def test_a_recorded_run_leaves_out_the_run_up_as_the_client_does(start):
+    stack = start("rc")
+    stack.client.arm()
+    five_ahead = PreviewFilter(np.pad(np.eye(2)[None], ((0, 5), (0, 0), (0, 0))), ahead=5)
+    live = stack.client.stream([WAVE], planner=five_ahead).result()
+    stack.close()
+    (stored,) = read_recording(*RigPaths("rc").recordings.glob("*.mcap")).runs
+    np.testing.assert_array_equal(stored.target, WAVE)
+    np.testing.assert_array_equal(stored.rows, live.rows)
 
 
 def test_a_recording_and_its_exports_are_the_same_log(session, looprig):

@@ -81,14 +81,16 @@ class Orders:
         self._require_connection()
         self._loop.after_ticks(ticks, reply)
 
-    def begin(self, reply: Reply, stream: int, kind: str, replace: bool, then: str | None) -> None:
+    def begin(
+        self, reply: Reply, stream: int, kind: str, replace: bool, then: str | None, run_up: int
+    ) -> None:
         if kind == "excited" and not self._controlled():
             raise LooprigError("Exploration needs a controller to add to. Load one first.")
         if replace:
             self._pilot.end_stream("replaced", "Another stream replaced this one.")
         self._steer([] if kind == "open_loop" else None)
         self._pilot.stop_at_rest = False
-        self._player.begin(Stream(stream, kind, then))
+        self._player.begin(Stream(stream, kind, then, run_up))
         reply(None)
 
     def feed(self, reply: Reply, stream: int, rows: bytes, last: bool) -> None:

@@ -122,7 +122,12 @@ class Pilot:
                 after = self._rig.on_abort
             self.stop_at_rest = self.armed and after == "safe"
             self._outbox.event(
-                "stream", self.tick, stream=stream.number, state=state, reason=reason
+                "stream",
+                self.tick,
+                stream=stream.number,
+                state=state,
+                reason=reason,
+                run_up=stream.run_up,
             )
 
     def decide(

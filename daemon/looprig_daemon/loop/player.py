@@ -28,6 +28,7 @@ class Stream:
     kind: str
     then: str | None
     """Stands in for the rig file's `on_end`; "safe" also holds for an abort."""
+    run_up: int
     rows: deque[Row] = field(default_factory=deque)
     received: int = 0
     complete: bool = False

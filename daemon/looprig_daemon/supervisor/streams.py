@@ -67,6 +67,7 @@ class Streams:
             kind=request.kind,
             replace=request.replace,
             then=request.then,
+            run_up=request.run_up,
         )
 
     def feed(self, request: requests.Feed, caller: Caller) -> None:

@@ -43,7 +43,7 @@ class Playback:
         then: str | None = None,
     ) -> None:
         self._client, self._chunks, self._run_up = client, chunks, run_up
-        self._begin = {"kind": kind, "replace": replace, "then": then}
+        self._begin = {"kind": kind, "replace": replace, "then": then, "run_up": run_up}
         self.lead_in_s: float | None = None
         """How long the daemon takes to reach the first row; known once that is sent."""
 

@@ -48,11 +48,12 @@ class Recording:
 
     @property
     def runs(self) -> list[Samples]:
-        """Each stream that was played, from its first row to its last."""
+        """Each stream that was played, from its first row after the run-up to its last."""
         samples, runs = self.samples, []
-        ends = [event["tick"] for event in self.events if event["event"] == "stream"]
-        for part in np.split(samples.rows, np.searchsorted(samples.tick, ends, side="right")):
-            if len(played := np.flatnonzero(part[:, recording.STREAM_ROW] != recording.NO_ROW)):
+        ends = [event for event in self.events if event["event"] == "stream"]
+        cuts = np.searchsorted(samples.tick, [end["tick"] for end in ends], side="right")
+        for part, end in zip(np.split(samples.rows, cuts), [*ends, {}], strict=True):
+            if len(played := np.flatnonzero(part[:, recording.STREAM_ROW] >= end.get("run_up", 0))):
                 runs.append(Samples(self.rig, part[played[0] : played[-1] + 1]))
         return runs
 
