@@ -103,6 +103,9 @@ SAME = {
     "code page": CLEAN.replace("y1", "y1 (°C)").encode("cp1252"),
     "wide brackets": CLEAN.replace("y1", "y1\uff08V\uff09"),
     "units in the cells": each_line(lambda at, x: x + " V" * bool(at), GERMAN),
+    "units in every cell": each_line(
+        lambda at, x: "{} s,{} V,{} V".format(*x.split(",")) if at else x
+    ),
     "time's unit in its cells": timed("time", lambda t: f"{1000 * t:.0f}ms"),
     "capital t": CLEAN.replace("time", "T"),
     "ms": timed("Time (ms)", lambda t: f"{1000 * t + 70:.0f}"),
@@ -136,6 +139,20 @@ def test_a_saved_form_reads_like_the_clean_one(form):
     names, time_s, values = read(SAME[form])
     assert (names, values) == (["y1", "y2"], VALUES)
     assert time_s == pytest.approx(TIMES, abs=1e-9)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "cells", [("{} s", "{}"), ("{}", "{} V"), ("{} s", "{} V"), ("{}s", "{}V"), ("{}000 ms", "{}")]
+)
+def test_the_space_before_a_unit_is_not_taken_for_the_separator(cells, separator):
+    rows = [separator.join(cells).format(second, second / 2) for second in range(1, 5)]
+    content = "\n".join([f"time{separator}y", *rows])
+    assert read(content) == (["y"], [0, 1, 2, 3], [[0.5], [1], [1.5], [2]])
+
+
+def test_a_column_may_be_named_like_a_reading():
+    assert read("time,5 V,12 V\n" + BODY) == (["5 V", "12 V"], TIMES, VALUES)
 
 
 @pytest.mark.parametrize("form", [form for form in SAME if "details" not in form])

@@ -62,11 +62,14 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     # The end of the lines is past any title rows.
     sample = list(itertools.islice(filter(may_be_row, reversed(lines)), SAMPLE_LINES))[::-1]
     separator = separator or max(SEPARATORS.values(), key=lambda each: _digits_read(sample, each))
-    shape = _shape(sample, separator, source)
+    suffixes = _suffixes([split(line, separator) for line in sample[-2:]])
+    shape = _shape(sample, separator, suffixes, source)
 
     def first_that(test: Callable[[Sequence[str], _Shape], bool]) -> int | None:
         rows = ((at, line) for at, line in enumerate(lines) if may_be_row(line))
-        return next((at for at, line in rows if test(split(line, separator), shape)), None)
+        return next(
+            (at for at, x in rows if test(_bare_cells(x, separator, suffixes), shape)), None
+        )
 
     first = first_that(_is_row) or 0
     full = first_that(_is_full) or first
@@ -79,8 +82,8 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     if header is None:
         first += _is_numbering([split(line, separator) for line in lines[first : first + 2]])
         _check_no_header_is_lost(lines[:first], separator, shape, source)
-        columns = [Column.titled(position, "") for position in range(shape.filled)]
-        return Layout(separator, columns, shape.filled, first, None)
+        columns = [Column.titled(at, "", suffixes.get(at, "")) for at in range(shape.filled)]
+        return Layout(separator, columns, shape.filled, first, None, suffixes)
 
     # Whatever follows the header is data, so that a bad first row is refused and not skipped.
     first = (units or header).line + 1
@@ -89,7 +92,6 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
     width = max(_filled(header.cells), shape.filled)
     unit_cells = [*(units.cells if units else []), *[""] * width]
     columns = [Column.titled(at, header.cells[at], unit_cells[at]) for at in range(width)]
-    suffixes = _suffixes([split(line, separator) for line in sample[-2:]])
     columns = [x._replace(unit=suffixes.get(x.position, x.unit)) for x in columns]
     return Layout(separator, columns, min(shape.cells, width), first, header.line, suffixes)
 
@@ -97,11 +99,21 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
 def _suffixes(rows: list[list[str]]) -> dict[int, str]:
     found = {}
     for position, cells in enumerate(zip(*rows, strict=False)):
-        numbers = [NUMERAL.match(cell.strip()) for cell in cells]
-        unit, *others = {x.string[x.end() :].strip() if x else "" for x in numbers}
-        if not others and is_unit(unit):
+        unit, *others = set(map(_unit_after, cells))
+        if unit and not others:
             found[position] = unit
     return found
+
+
+def _unit_after(cell: str) -> str:
+    number = NUMERAL.match(cell.strip())
+    rest = number.string[number.end() :].strip() if number else ""
+    return rest if is_unit(rest) else ""
+
+
+def _bare_cells(line: str, separator: str, suffixes: Mapping[int, str]) -> list[str]:
+    cells = enumerate(split(line, separator))
+    return [x.strip().removesuffix(suffixes[at]) if at in suffixes else x for at, x in cells]
 
 
 def may_be_row(line: str) -> bool:
@@ -121,12 +133,15 @@ def _digits_read(sample: Sequence[str], separator: str) -> int:
     rows = [split(line, separator) for line in reversed(sample)]
     width = mode(map(len, rows[:LAST_LINES])) if rows else 0
     rows = [cells for cells in rows[: max(2, len(rows) // 2)] if len(cells) == width > 1]
-    values = (cell for cells in rows for cell in cells[:MAX_COLUMNS] if is_value(cell))
+    values = (x for cells in rows for x in cells[:MAX_COLUMNS] if is_value(x) or _unit_after(x))
     return sum(sum(map(str.isdigit, cell)) for cell in values)
 
 
-def _shape(sample: Sequence[str], separator: str, source: str) -> _Shape:
-    rows = [cells for line in sample if any(map(is_value, cells := split(line, separator)))]
+def _shape(
+    sample: Sequence[str], separator: str, suffixes: Mapping[int, str], source: str
+) -> _Shape:
+    every = (_bare_cells(line, separator, suffixes) for line in sample)
+    rows = [cells for cells in every if any(map(is_value, cells))]
     widest = max(map(len, rows), default=0)
     if not rows:
         raise InputError(f"{source} has no rows of numbers. Is it the right file, and complete?")
