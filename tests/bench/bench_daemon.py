@@ -15,6 +15,8 @@ from tests.rigs import write_preset
 from tests.soak import resident_mb, soak
 
 RATES_HZ = (2000, 4000, 6000, 10_000)
+# A machine can stall for 30 ms, and one such stall must not decide a share of 0.1 %.
+RATE_S = 40
 LOADS = 20
 
 
@@ -73,10 +75,11 @@ def highest_rate(delay_ms):
         try:
             with controlled(f"rate{rate_hz}", "rc", edit, aivi_sized) as client:
                 start, before = time.monotonic(), client.status()
-                time.sleep(10)
+                time.sleep(RATE_S)
                 after = client.status()
                 pace = (after["tick"] - before["tick"]) / (time.monotonic() - start) / rate_hz
-        except LooprigError:
+        except LooprigError as error:
+            print(f"| refused at {rate_hz} Hz: {error} | | | | |")
             break
         late = missed_share(before, after)
         figure(f"late at {rate_hz} Hz, delay {edit['delay_ticks']} ticks, %", late)
