@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from looprig.tables.stamps import STAMP
 from looprig_protocol.errors import InputError
@@ -24,6 +24,19 @@ def split(line: str, separator: str) -> list[str]:
     if '"' in line and len(line) < csv.field_size_limit():
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return line.split(separator)
+
+
+def without_unit(cell: str, unit: str) -> str:
+    return cell.strip().removesuffix(unit)
+
+
+def bare_cells(line: str, separator: str, suffixes: Mapping[int, str]) -> list[str]:
+    """`suffixes` has the unit that follows each number, for the columns that have one."""
+    cells = split(line, separator)
+    for at, unit in suffixes.items():
+        if at < len(cells):
+            cells[at] = without_unit(cells[at], unit)
+    return cells
 
 
 def is_value(cell: str) -> bool:

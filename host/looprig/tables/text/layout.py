@@ -9,7 +9,7 @@ from typing import NamedTuple
 from looprig.tables.clock import is_time_title
 from looprig.tables.grid import MAX_COLUMNS, Column
 from looprig.tables.options import SEPARATORS
-from looprig.tables.text.cells import MISSING, NUMERAL, is_value, split
+from looprig.tables.text.cells import MISSING, NUMERAL, bare_cells, is_value, split
 from looprig.tables.text.lines import COMMENT
 from looprig.tables.units import is_unit
 from looprig_protocol.errors import InputError
@@ -67,9 +67,7 @@ def find_layout(lines: Sequence[str], separator: str | None, source: str) -> Lay
 
     def first_that(test: Callable[[Sequence[str], _Shape], bool]) -> int | None:
         rows = ((at, line) for at, line in enumerate(lines) if may_be_row(line))
-        return next(
-            (at for at, x in rows if test(_bare_cells(x, separator, suffixes), shape)), None
-        )
+        return next((at for at, x in rows if test(bare_cells(x, separator, suffixes), shape)), None)
 
     first = first_that(_is_row) or 0
     full = first_that(_is_full) or first
@@ -111,11 +109,6 @@ def _unit_after(cell: str) -> str:
     return rest if is_unit(rest) else ""
 
 
-def _bare_cells(line: str, separator: str, suffixes: Mapping[int, str]) -> list[str]:
-    cells = enumerate(split(line, separator))
-    return [x.strip().removesuffix(suffixes[at]) if at in suffixes else x for at, x in cells]
-
-
 def may_be_row(line: str) -> bool:
     return bool(re.search(r"\d", line)) and not COMMENT.match(line)
 
@@ -140,7 +133,7 @@ def _digits_read(sample: Sequence[str], separator: str) -> int:
 def _shape(
     sample: Sequence[str], separator: str, suffixes: Mapping[int, str], source: str
 ) -> _Shape:
-    every = (_bare_cells(line, separator, suffixes) for line in sample)
+    every = (bare_cells(line, separator, suffixes) for line in sample)
     rows = [cells for cells in every if any(map(is_value, cells))]
     widest = max(map(len, rows), default=0)
     if not rows:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from looprig.tables.grid import Block
 from looprig.tables.stamps import STAMP
-from looprig.tables.text.cells import decimal_mark, number_in, split
+from looprig.tables.text.cells import bare_cells, decimal_mark, number_in, split, without_unit
 from looprig.tables.text.layout import Layout
 from looprig.tables.text.lines import COMMENT, REMARK
 from looprig_models.runtime.arrays import Floats
@@ -54,10 +54,7 @@ class RowParser:
         lines = piece.split("\n")
         for sample in (lines[:: 1 + len(lines) // DECIMAL_SAMPLE_ROWS], lines):
             kept = (REMARK.sub("", line) for line in sample if line and not COMMENT.match(line))
-            rows = [split(line, self._separator) for line in kept]
-            for position in self._layout.suffixes:
-                for cells in (cells for cells in rows if position < len(cells)):
-                    cells[position] = self._bare(cells[position], position)
+            rows = [bare_cells(line, self._separator, self._layout.suffixes) for line in kept]
             try:
                 if mark := decimal_mark(rows, self._separator, self._source):
                     return mark
@@ -136,15 +133,12 @@ class RowParser:
             if isinstance(column, np.ndarray):
                 values[position] = column
                 continue
-            has_unit = position in self._layout.suffixes
-            bare = [self._bare(cell, position) for cell in column] if has_unit else column
+            unit = self._layout.suffixes.get(position)
+            bare = [without_unit(cell, unit) for cell in column] if unit else column
             values[position] = self._numbers(bare)
             if not np.isfinite(values[position]).all():
                 texts[position] = column
         return Block(lines, values.T, texts)
-
-    def _bare(self, cell: str, position: int) -> str:
-        return cell.strip().removesuffix(self._layout.suffixes[position])
 
     def _fitted(self, cells: list[str], number: int, line: str) -> list[str]:
         if len(cells) < self._layout.fewest_cells or "".join(cells[self._width :]).strip():
